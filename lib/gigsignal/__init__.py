@@ -1,0 +1,1 @@
+"""Hiring probabilities and skill-specific reputations for freelance marketplaces."""

@@ -1,0 +1,17 @@
+"""The one way in which gigsignal compiles with numba."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# numba's cache fails at import when the package is a wheel or zip on sys.path.
+_CAN_CACHE = Path(__file__).is_file()
+
+
+def compiled(**options: Any) -> Callable[[Function], Function]:
+    """`numba.njit`, cached on disk wherever that is possible."""
+    return lambda function: cast(Function, numba.njit(cache=_CAN_CACHE, nogil=True, **options)(function))

@@ -1,0 +1,17 @@
+"""Problems that a user can fix. The command line prints them without a stack trace."""
+
+
+class GigsignalError(Exception):
+    """The root of every error that gigsignal raises on purpose."""
+
+
+class SettingsError(GigsignalError):
+    """A setting or an option is wrong."""
+
+
+class InputError(GigsignalError):
+    """The input cannot be read, or cannot be trusted."""
+
+
+class PublishError(GigsignalError):
+    """The output was left as it was, because changing it would not be safe."""

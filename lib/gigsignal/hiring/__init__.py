@@ -1,0 +1,1 @@
+"""Who will be hired: features, the Petastorm dataset, training and scores."""

@@ -1,0 +1,1 @@
+"""The choice models, on torch and numpy alone."""

@@ -1,0 +1,1 @@
+"""What was known of a contractor at a given time."""

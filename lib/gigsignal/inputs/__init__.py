@@ -1,0 +1,1 @@
+"""Reads, maps and checks a marketplace's tables."""

@@ -1,0 +1,1 @@
+"""Spark set-up, table schemas, publishing and SQL functions."""

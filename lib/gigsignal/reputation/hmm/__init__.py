@@ -1,0 +1,1 @@
+"""The hidden Markov model, on numpy, scipy and numba alone."""

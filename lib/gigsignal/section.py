@@ -1,0 +1,22 @@
+"""What every group of settings shares."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+
+class Section(BaseModel):
+    """A group of settings. The docstring under each one is its entry in the manual."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+def _check_shares(shares: tuple[float, float, float]) -> tuple[float, float, float]:
+    if shares[0] <= 0 or min(shares) < 0 or not math.isclose(sum(shares), 1, abs_tol=1e-6):
+        raise ValueError("the train, validation and test shares must add up to 1, with train above 0")
+    return shares
+
+
+Shares = Annotated[tuple[float, float, float], AfterValidator(_check_shares)]
+SplitBy = Literal["hash", "time"]

@@ -1,0 +1,45 @@
+from setuptools import find_packages, setup
+
+STAGES = ["clean", "features", "train", "fit", "score", "publish", "report"]
+
+setup(
+    name="gigsignal",
+    version="0.1.0",
+    description="Hiring probabilities and skill-specific reputations for freelance marketplaces, on Spark",
+    python_requires=">=3.11",
+    package_dir={"": "lib"},
+    packages=find_packages("lib"),
+    package_data={"gigsignal": ["py.typed", "**/*.jinja", "**/*.css", "**/*.sql", "**/*.yaml", "**/*.properties"]},
+    install_requires=[
+        "deltalake>=1.0",
+        "fsspec>=2023.5",
+        "gensim>=4.4",
+        "jinja2>=3.1",
+        "matplotlib>=3.8",
+        "numba>=0.61",
+        "numpy>=2.1",
+        "pandas>=2.2,<3",
+        # 0.13.1 silently loses row groups, and the adapter is written against this release's internals.
+        "petastorm==0.12.1",
+        "pyarrow>=18",
+        "pydantic>=2.8",
+        "pyyaml>=6",
+        "rich>=13",
+        "scikit-learn>=1.5",
+        "scipy>=1.14",
+        "setuptools",  # Petastorm imports distutils, which Python 3.12 no longer has
+        "torch>=2.7",
+        "typer>=0.15",
+    ],
+    extras_require={
+        # Databricks brings its own Spark and Delta.
+        "spark": ["pyspark>=4.0.1,<=4.2.0", "delta-spark>=4.0.1,<4.5"],
+        "s3": ["s3fs"],
+        "test": ["build", "duckdb", "mypy", "pytest", "ruff", "statsmodels", "types-PyYAML"],
+        "benchmark": ["jax", "lightgbm", "psutil", "xlogit"],
+    },
+    entry_points={
+        "console_scripts": ["gigsignal = gigsignal.cli:main"],
+        "gigsignal": [f"{name} = gigsignal.jobs:{name}" for name in [*STAGES, "run", "nightly"]],
+    },
+)
