@@ -2,7 +2,25 @@
 
 from typing import Literal
 
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from gigsignal.hiring.model.recipe import NetworkRecipe, Recipe
 from gigsignal.section import Section, Shares, SplitBy
+
+
+class NetworkSettings(Section):
+    hidden: tuple[PositiveInt, ...] = Field(NetworkRecipe.hidden, min_length=1)
+    """The width of each hidden layer."""
+    members: PositiveInt | None = NetworkRecipe.members
+    """Networks in the ensemble. By default, fewer on larger markets."""
+    epochs: PositiveInt | None = NetworkRecipe.epochs
+    """Passes over the training pools. By default, fewer on larger markets."""
+    batch_size: PositiveInt | None = NetworkRecipe.batch_size
+    """Pools in a step. By default, more on larger markets."""
+    learning_rate: PositiveFloat = NetworkRecipe.learning_rate
+    """The peak of the one-cycle schedule."""
+    patience: PositiveInt = NetworkRecipe.patience
+    """Training stops after this many epochs without a better validation likelihood."""
 
 
 class HiringSettings(Section):
@@ -16,3 +34,14 @@ class HiringSettings(Section):
     """Further numeric columns of `bids`. Only listed ones are used, because others may hold the outcome."""
     exclude_features: tuple[str, ...] = ()
     """Attributes to leave out."""
+    money_attribute: str = Recipe.money_attribute
+    """The attribute in whose units willingness to pay is given, when `scaling` is `none`."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where to train. `auto` takes a GPU if there is one."""
+    memory_gb: PositiveFloat = Recipe.memory_gb
+    """Training data up to this size stays on the device. More is read again on every pass."""
+    network: NetworkSettings = NetworkSettings()
+
+    def recipe(self, seed: int) -> Recipe:
+        network = NetworkRecipe(**self.network.model_dump())
+        return Recipe(seed, self.scaling, self.money_attribute, self.device, self.memory_gb, network)

@@ -1,0 +1,73 @@
+"""Fits both hiring models and chooses between them."""
+
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gigsignal.hiring.model.coefficients import coefficient_rows
+from gigsignal.hiring.model.fit_logit import fit_logit
+from gigsignal.hiring.model.fit_network import fit_network
+from gigsignal.hiring.model.metrics import log_likelihood
+from gigsignal.hiring.model.model import HiringModel
+from gigsignal.hiring.model.pools import Pools, Source, regroup
+from gigsignal.hiring.model.recipe import Recipe
+from gigsignal.hiring.model.survey import Survey
+
+_HOLD_BACK_ONE_IN = 6
+_CHUNK_BIDS = 65_536
+
+
+def fit_hiring(
+    train: Source,
+    validation: Source,
+    attributes: Sequence[str],
+    recipe: Recipe,
+    progress: Callable[[str], None] = lambda _: None,
+) -> HiringModel:
+    """Without validation pools, a trial on part of `train` picks the model and the epoch before all of it is fitted."""
+
+    def fit(source: Source, held_out: Source | None, stop_after: int | None = None) -> tuple[HiringModel, int]:
+        survey = Survey.of(source(0), attributes)
+        progress(f"logit: {survey.pools:,} pools")
+        logit_fit = fit_logit(source, survey, recipe)
+        network, epoch = fit_network(source, held_out, survey, recipe, progress, stop_after)
+        rows = coefficient_rows(logit_fit, survey, recipe.money_attribute)
+        model = HiringModel(list(attributes), "clm", {}, survey.price_range, network, logit_fit.logit, rows)
+        return (_judged(model, held_out) if held_out else model), epoch
+
+    if _has_pools(validation):
+        return fit(train, validation)[0]
+    kept, held_back = _part(train, held_back=False), _part(train, held_back=True)
+    if not (_has_pools(kept) and _has_pools(held_back)):
+        return fit(train, None)[0]
+    progress("no validation pools: choosing the model on a sixth of the training pools first")
+    trial, epoch = fit(kept, held_back)
+    return replace(fit(train, None, epoch)[0], chosen=trial.chosen)
+
+
+def _judged(model: HiringModel, held_out: Source) -> HiringModel:
+    totals, count = dict.fromkeys(("dcm", "clm", "chance"), 0.0), 0
+    for pools in regroup(held_out(0), _CHUNK_BIDS):
+        for name, probabilities in model.probabilities(pools).items():
+            totals[name] += float(log_likelihood(probabilities, pools).sum())
+        totals["chance"] -= float(np.log(pools.sizes).sum())
+        count += len(pools)
+    chosen = "dcm" if totals["dcm"] > totals["clm"] else "clm"
+    return replace(model, chosen=chosen, validation={name: total / count for name, total in totals.items()})
+
+
+def _has_pools(source: Source) -> bool:
+    return next(regroup(source(0), 1), None) is not None
+
+
+def _part(source: Source, held_back: bool) -> Source:
+    """Every sixth pool, or the others. A block's contents set where the count starts, so its place doesn't matter."""
+
+    def read(epoch: int) -> Iterator[Pools]:
+        for block in source(epoch):
+            turn = np.arange(len(block)) + zlib.crc32(block.values.tobytes())
+            yield block.take((turn % _HOLD_BACK_ONE_IN == 0) == held_back)
+
+    return read

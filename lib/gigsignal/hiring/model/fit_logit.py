@@ -1,0 +1,130 @@
+"""Fits a conditional logit to all pools and one to each category, with the categories sharing their passes."""
+
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+import torch
+
+from gigsignal.hiring.model.logit import Design, Logit
+from gigsignal.hiring.model.newton import Estimate, Sums, invert, maximise
+from gigsignal.hiring.model.pools import Pools, Source
+from gigsignal.hiring.model.recipe import Recipe
+from gigsignal.hiring.model.resident import GIGABYTE, Chunk, Resident, find_device, log_softmax
+from gigsignal.hiring.model.scaling import per_bid, starts_of
+from gigsignal.hiring.model.survey import Survey
+
+MAX_CATEGORIES = 200
+_POOLS_TO_ESTIMATE = 3  # Per column. With fewer, a category's own maximum is rarely finite.
+_POOLS_TO_STAND_ALONE = 30  # Per column. A category with fewer borrows the rest from the fit to all pools.
+_PIECE_BIDS = 8192
+
+
+@dataclass(frozen=True)
+class LogitFit:
+    logit: Logit
+    pooled: Estimate
+    estimates: dict[str, Estimate]
+    """Each category's own maximum, where it has enough pools for one."""
+    shrunk: set[str]
+    """The categories that `logit` scores with weights drawn towards the pooled ones."""
+
+
+def fit_logit(train: Source, survey: Survey, recipe: Recipe) -> LogitFit:
+    design, categories = Design.of(survey, recipe.scaling), list(survey.categories)[:MAX_CATEGORIES]
+    device = find_device(recipe.device)
+    data = Resident(train, lambda pools: _pieces(pools, design, categories, device), recipe.memory_gb * GIGABYTE)
+    gaps = _gaps(data)
+
+    def everywhere(weights: np.ndarray) -> dict[int, Sums]:
+        return _sum_by_group(data, dict.fromkeys(gaps, weights))
+
+    at_zero = everywhere(np.zeros(gaps[0].shape[1]))
+    all_gaps = np.concatenate(list(gaps.values()))
+    search = maximise(reduce(add, at_zero.values()), np.stack([all_gaps.min(axis=0), all_gaps.max(axis=0)]))
+    asked = _advance(search, None)
+    while not isinstance(asked, Estimate):
+        asked = _advance(search, reduce(add, everywhere(asked).values()))
+    pooled, columns = asked, int(asked.kept.sum())
+    if len(survey.categories) == 1:
+        return LogitFit(Logit(design, [], pooled.weights[None]), pooled, {categories[0]: pooled}, set())
+
+    large = [group for group in range(len(categories)) if at_zero[group].pools >= _POOLS_TO_ESTIMATE * columns]
+    own = _run_together(data, {group: maximise(at_zero[group], gaps[group], pooled.weights) for group in large})
+    lacking = {group: _POOLS_TO_STAND_ALONE * columns - at_zero[group].pools for group in range(len(categories))}
+    small = _sum_by_group(data, {group: pooled.weights for group in lacking if lacking[group] > 0})
+    weights = [
+        _shrink(small[group], pooled, lacking[group]) if group in small else own[group].weights for group in lacking
+    ]
+    logit = Logit(design, categories, np.stack([*weights, pooled.weights]))
+    return LogitFit(logit, pooled, {categories[group]: own[group] for group in own}, {categories[g] for g in small})
+
+
+def _shrink(at_pooled: Sums, pooled: Estimate, borrowed_pools: int) -> np.ndarray:
+    """One Newton step from the pooled weights, held back by as much information as the borrowed pools carry."""
+    prior = pooled.sums.information * borrowed_pools / pooled.sums.pools + np.diag(pooled.prior)
+    return pooled.weights + invert(at_pooled.information + prior, pooled.kept) @ at_pooled.gradient
+
+
+def _advance(search: Generator[np.ndarray, Sums, Estimate], sums: Sums | None) -> np.ndarray | Estimate:
+    try:
+        return next(search) if sums is None else search.send(sums)
+    except StopIteration as finished:
+        return finished.value
+
+
+def _run_together(data: Resident, searches: Mapping[int, Generator[np.ndarray, Sums, Estimate]]) -> dict[int, Estimate]:
+    states = {group: _advance(search, None) for group, search in searches.items()}
+    while asked := {group: state for group, state in states.items() if not isinstance(state, Estimate)}:
+        states |= {group: _advance(searches[group], sums) for group, sums in _sum_by_group(data, asked).items()}
+    return {group: state for group, state in states.items() if isinstance(state, Estimate)}
+
+
+def _pieces(pools: Pools, design: Design, categories: list[str], device: torch.device) -> list[Chunk]:
+    """Runs of one category that fit a CPU's cache, holding each bid's difference from its pool's winner."""
+    codes, pieces = pools.category_codes(categories), []
+    for group in np.unique(codes).tolist():
+        for part in pools.take(codes == group).slices(_PIECE_BIDS if device.type == "cpu" else len(pools.values)):
+            columns = design.columns(part)
+            columns -= per_bid(columns[part.winner_rows], part.sizes)
+            pieces.append(Chunk(torch.from_numpy(columns).to(device), part.sizes, part.winner, group))
+    return pieces
+
+
+def _gaps(data: Resident) -> dict[int, np.ndarray]:
+    gaps: dict[int, np.ndarray] = {}
+    for piece in data():
+        low, high = (bound.double().cpu().numpy() for bound in (piece.inputs.amin(0), piece.inputs.amax(0)))
+        before = gaps.get(piece.group, (low, high))
+        gaps[piece.group] = np.stack([np.minimum(low, before[0]), np.maximum(high, before[1])])
+    return gaps
+
+
+def _sum_by_group(data: Resident, weights: Mapping[int, np.ndarray]) -> dict[int, Sums]:
+    totals: dict[int, Sums] = {}
+    for piece in data() if weights else ():
+        if piece.group in weights:
+            sums = _sums(piece, weights[piece.group])
+            totals[piece.group] = totals[piece.group] + sums if piece.group in totals else sums
+    return totals
+
+
+def _sums(piece: Chunk, weights: np.ndarray) -> Sums:
+    differences, pool, pools = piece.inputs.double(), piece.pool_of_bids(), len(piece.sizes)
+    log_chances = log_softmax(differences @ piece.to_device(weights), pool, pools)
+    chances = log_chances.exp()
+    weighted = differences * chances[:, None]
+    # The winner's row is zero, so a pool's expected row is minus its gradient.
+    expected = weighted.new_zeros(pools, len(weights)).scatter_add_(0, pool[:, None].expand_as(weighted), weighted)
+    products = expected.T @ expected
+    return Sums(
+        pools,
+        len(chances),
+        float(log_chances[piece.to_device(starts_of(piece.sizes) + piece.winner)].sum()),
+        -expected.sum(0).cpu().numpy(),
+        (weighted.T @ differences - products).cpu().numpy(),
+        products.cpu().numpy(),
+        pools - float(chances @ chances),
+    )

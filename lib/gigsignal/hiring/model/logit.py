@@ -1,0 +1,57 @@
+"""A fitted conditional logit, and the columns that it reads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gigsignal.hiring.model.pools import Pools
+from gigsignal.hiring.model.scaling import centre_within_pools, per_bid, per_pool
+from gigsignal.hiring.model.survey import Survey
+
+
+@dataclass(frozen=True)
+class Design:
+    """K columns: the attributes, perhaps the price again for hourly pools, then flags for missing values."""
+
+    scaling: str
+    flagged: list[int]
+    split_price: int | None
+    """A raw price is a sum in some pools and a rate in others. If both occur, this attribute gets two columns."""
+
+    @classmethod
+    def of(cls, survey: Survey, scaling: str) -> "Design":
+        both_types = sum("price" in seen for seen in survey.price_range.values()) == 2
+        split_price = survey.attributes.index("price") if both_types and scaling == "none" else None
+        return cls(scaling, survey.flagged, split_price)
+
+    def names(self, attributes: list[str]) -> list[str]:
+        hourly = [] if self.split_price is None else ["price_hourly"]
+        return [*attributes, *hourly, *(f"{attributes[column]}_missing" for column in self.flagged)]
+
+    def columns(self, pools: Pools) -> np.ndarray:
+        """float32 [N, K]. Only differences within a pool mean anything. A missing value takes its pool's mean."""
+        values = pools.scaled
+        if self.scaling == "none":
+            # Measured from the pool's lowest, a constant is exactly 0 however its mean would round.
+            values = pools.values - per_bid(per_pool(np.fmin, pools.values, pools.sizes), pools.sizes)
+        missing = np.isnan(values)
+        parts = [centre_within_pools(values, pools.sizes) if missing.any() else values]
+        if self.split_price is not None:
+            price, hourly = parts[0][:, self.split_price], per_bid(pools.hourly, pools.sizes)
+            parts.append((price * hourly)[:, None])
+            price *= ~hourly
+        return np.concatenate([*parts, missing[:, self.flagged]], axis=1, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Logit:
+    design: Design
+    categories: list[str]
+    weights: np.ndarray
+    """[categories + 1, K]. The last row is the fit to all pools, for any other category."""
+
+    def utilities(self, pools: Pools) -> np.ndarray:
+        """float64 [N]."""
+        weights = per_bid(self.weights[pools.category_codes(self.categories)], pools.sizes)
+        # Unlike a matrix product, this rounds every row alike, so that equal bids tie exactly.
+        return (self.design.columns(pools) * weights).sum(axis=1)

@@ -1,0 +1,77 @@
+"""The published hiring model: a network, a logit, and which of them to believe. Needs numpy alone."""
+
+import base64
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from gigsignal.errors import GigsignalError
+from gigsignal.hiring.model.logit import Logit
+from gigsignal.hiring.model.network import Network
+from gigsignal.hiring.model.pools import Pools
+from gigsignal.hiring.model.scaling import softmax_within_pools
+from gigsignal.hiring.model.survey import PriceRange
+
+_FORMAT = 1
+_SLICE_BIDS = 2048
+
+
+@dataclass(frozen=True)
+class HiringModel:
+    attributes: list[str]
+    chosen: str
+    """`dcm` or `clm`, whichever did better on pools that neither was fitted to."""
+    validation: dict[str, float]
+    """The mean validation log-likelihood of `dcm`, `clm` and `chance`. Empty if there were no validation pools."""
+    price_range: PriceRange
+    network: Network
+    logit: Logit
+    coefficient_rows: list[dict[str, Any]]
+
+    def utilities(self, pools: Pools) -> dict[str, np.ndarray]:
+        """float64 [N] for `dcm` and `clm`. Only differences within a pool mean anything."""
+        parts = list(pools.slices(_SLICE_BIDS))
+        scorers = {"dcm": self.network.utilities, "clm": self.logit.utilities}
+        return {name: np.concatenate([np.empty(0), *map(score, parts)]) for name, score in scorers.items()}
+
+    def probabilities(self, pools: Pools) -> dict[str, np.ndarray]:
+        """float64 [N] for `dcm` and `clm`: the chance of being chosen, given that one of the pool is."""
+        return {name: softmax_within_pools(values, pools.sizes) for name, values in self.utilities(pools).items()}
+
+    def coefficients(self) -> list[dict[str, Any]]:
+        """The logit's estimates by category and attribute, with None for any figure that does not exist."""
+        return [dict(row) for row in self.coefficient_rows]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": _FORMAT, **_to_json(self)}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "HiringModel":
+        if stored.get("format") != _FORMAT:
+            raise GigsignalError(
+                f"The stored hiring model has format {stored.get('format')}, and this version reads format {_FORMAT}. "
+                "Train a new one with `gigsignal run`."
+            )
+        return _from_json(cls, stored)
+
+
+def _to_json(value: Any) -> Any:
+    if is_dataclass(value):
+        return {field.name: _to_json(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, np.ndarray):
+        return {
+            "dtype": value.dtype.str,
+            "shape": list(value.shape),
+            "data": base64.b64encode(value.tobytes()).decode(),
+        }
+    return [_to_json(item) for item in value] if isinstance(value, list) else value
+
+
+def _from_json(kind: Any, stored: Any) -> Any:
+    """The annotations say what to build, so stored text can never name a class."""
+    if isinstance(kind, type) and is_dataclass(kind):
+        return kind(**{name: _from_json(hint, stored[name]) for name, hint in get_type_hints(kind).items()})
+    if kind is np.ndarray:
+        return np.frombuffer(base64.b64decode(stored["data"]), stored["dtype"]).reshape(stored["shape"])
+    return [_from_json(get_args(kind)[0], item) for item in stored] if get_origin(kind) is list else stored
