@@ -1,0 +1,54 @@
+"""Tasks laid out for vector instructions: cache-sized blocks, all first tasks, then all second tasks, and so on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gigsignal.reputation.hmm.emissions import DISTRIBUTIONS, Family
+from gigsignal.reputation.hmm.sequences import Sequences, positions
+
+BLOCK_TASKS = 4096
+_EDGE = 1e-6  # rescaling leaves a top rating a rounding error short of 1
+
+
+class Block(NamedTuple):
+    """Whole contractors, longest first, so that those who reach a step are a prefix of those who reached the last."""
+
+    rows: np.ndarray
+    """(tasks,): where each task came from."""
+    steps: np.ndarray
+    """(longest + 1,): where each step's tasks begin. Unsigned, so that numba need not look out for negative indices."""
+    weights: np.ndarray
+    z: np.ndarray
+    """(1 + signals, tasks), with a first row of ones."""
+    x: np.ndarray
+    """(1 + covariates, tasks), likewise."""
+    ends: np.ndarray
+    """(3, tasks): the weight again, in the row of a top, a bottom or an in-between rating."""
+    statistics: np.ndarray
+    """What the family needs of each rating."""
+
+
+def at_ends(ratings: np.ndarray) -> np.ndarray:
+    """(3, tasks): whether each rating is at the top, at the bottom, or in between."""
+    top, bottom = ratings >= 1 - _EDGE, ratings <= _EDGE
+    return np.stack([top, bottom, ~(top | bottom)])
+
+
+def pack(sequences: Sequences, family: Family) -> list[Block]:
+    order = np.argsort(-sequences.lengths, kind="stable")[: np.count_nonzero(sequences.lengths)]
+    firsts, lengths = sequences.firsts[order], sequences.lengths[order].astype(np.int64)
+    size = len(sequences) / max(round(len(sequences) / BLOCK_TASKS), 1)
+    cuts = np.flatnonzero(np.diff((np.cumsum(lengths) - lengths) // size)) + 1
+    groups = zip(np.split(firsts, cuts), np.split(lengths, cuts), strict=True)
+    return [_block(sequences, family, *group) for group in groups] if len(order) else []
+
+
+def _block(sequences: Sequences, family: Family, firsts: np.ndarray, lengths: np.ndarray) -> Block:
+    widths = np.searchsorted(-lengths, -np.arange(lengths[0]))
+    rows = firsts[positions(widths)].astype(np.int64) + np.repeat(np.arange(len(widths)), widths)
+    ratings, weights = sequences.ratings[rows].astype(float), sequences.weights[rows].astype(float)
+    ends = at_ends(ratings)
+    z, x = (np.ascontiguousarray(np.vstack([np.ones(len(rows)), a[rows].T])) for a in (sequences.z, sequences.x))
+    statistics = DISTRIBUTIONS[family].statistics(np.where(ends[2], ratings, 0.5))
+    return Block(rows, np.r_[0, np.cumsum(widths)].astype(np.uint64), weights, z, x, ends * weights, statistics)

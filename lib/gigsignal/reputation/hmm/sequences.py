@@ -1,0 +1,49 @@
+"""Contractors' tasks, as the HMM takes them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Flat tasks: each contractor's are contiguous and in time order."""
+
+    ratings: np.ndarray
+    """(tasks,), in [0, 1]."""
+    lengths: np.ndarray
+    """(contractors,): how many tasks each one has."""
+    weights: np.ndarray
+    """(tasks,), in [0, 1]: the power of a task's likelihood, and the chance of a transition after it."""
+    z: np.ndarray
+    """(tasks, signals), standardised: what is known just after a task. Drives the transition that follows it."""
+    x: np.ndarray
+    """(tasks, covariates), standardised: a task's own circumstances. Drives its rating; 0 is neutral."""
+
+    def __post_init__(self) -> None:
+        tasks = self.lengths.sum()
+        if (self.lengths < 0).any() or any(len(a) != tasks for a in (self.ratings, self.weights, self.z, self.x)):
+            raise ValueError(f"lengths add up to {tasks}, so ratings, weights, z and x need as many rows")
+        if not all(((0 <= a) & (a <= 1)).all() for a in (self.ratings, self.weights)):
+            raise ValueError("ratings and weights must lie in [0, 1]")
+        if not all(a.ndim == 2 and np.isfinite(a).all() for a in (self.z, self.x)):
+            raise ValueError("z and x must be matrices of finite numbers")
+
+    def __len__(self) -> int:
+        return len(self.ratings)
+
+    @property
+    def firsts(self) -> np.ndarray:
+        """(contractors,): the row of each one's first task."""
+        return np.cumsum(self.lengths) - self.lengths
+
+    def select(self, contractors: np.ndarray, longest: int | None = None) -> "Sequences":
+        """These contractors, in this order, each cut to their first `longest` tasks."""
+        lengths = self.lengths[contractors].clip(max=longest)
+        rows = np.repeat(self.firsts[contractors], lengths) + positions(lengths)
+        return Sequences(self.ratings[rows], lengths, self.weights[rows], self.z[rows], self.x[rows])
+
+
+def positions(lengths: np.ndarray) -> np.ndarray:
+    """(tasks,): each task's place in its contractor's sequence, from 0."""
+    return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
