@@ -1,6 +1,6 @@
 """Settings under `hiring`."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
@@ -9,7 +9,7 @@ from gigsignal.section import Section, Shares, SplitBy
 
 
 class NetworkSettings(Section):
-    hidden: tuple[PositiveInt, ...] = Field(NetworkRecipe.hidden, min_length=1)
+    hidden: tuple[PositiveInt, ...] = Field(default=NetworkRecipe.hidden, min_length=1)
     """The width of each hidden layer."""
     members: PositiveInt | None = NetworkRecipe.members
     """Networks in the ensemble. By default, fewer on larger markets."""
@@ -21,6 +21,39 @@ class NetworkSettings(Section):
     """The peak of the one-cycle schedule."""
     patience: PositiveInt = NetworkRecipe.patience
     """Training stops after this many epochs without a better validation likelihood."""
+
+
+class StudySettings(Section):
+    """The defaults are the paper's."""
+
+    seeds: PositiveInt = 30
+    """Networks that Table 5 averages in each category."""
+    grid_seeds: PositiveInt = 30
+    """Networks that Table 4 averages in each cell."""
+    grid_category: str | None = None
+    """The category of the grid, t-SNE and sensitivity analysis. By default, the nearest in size to the paper's."""
+    layers: tuple[Annotated[int, Field(ge=2)], ...] = Field(default=(2, 3, 4), min_length=1)
+    """The grid's depths, counting the output layer. One layer is the logit, which is always fitted."""
+    widths: tuple[PositiveInt, ...] = Field(default=(15, 50, 100, 200), min_length=1)
+    """The grid's channels per hidden layer."""
+    dropouts: tuple[Annotated[float, Field(ge=0, lt=1)], ...] = Field(default=(0.0, 0.1, 0.3, 0.5), min_length=1)
+    """The grid's chances of dropping a channel."""
+    learning_rates: tuple[PositiveFloat, ...] = Field(default=(0.1, 0.01, 0.001), min_length=1)
+    """The grid's SGD learning rates."""
+    batch_size: PositiveInt = 64
+    """Pools in a step."""
+    max_epochs: PositiveInt = 100
+    """The most passes that a network gets."""
+    patience: PositiveInt = 5
+    """A network stops after this many epochs without a better validation likelihood."""
+    categories: PositiveInt = 12
+    """Table 5 covers this many of the largest categories."""
+    max_pools: PositiveInt | None = None
+    """If set, the models use at most this many pools of each category and split."""
+    inspected_pools: PositiveInt = 1500
+    """Test pools behind the t-SNE and the sensitivity analysis."""
+    paired_attributes: int = Field(default=4, ge=2)
+    """The sensitivity analysis pairs this many of the most influential attributes."""
 
 
 class HiringSettings(Section):
@@ -41,6 +74,7 @@ class HiringSettings(Section):
     memory_gb: PositiveFloat = Recipe.memory_gb
     """Training data up to this size stays on the device. More is read again on every pass."""
     network: NetworkSettings = NetworkSettings()
+    study: StudySettings = StudySettings()
 
     def recipe(self, seed: int) -> Recipe:
         network = NetworkRecipe(**self.network.model_dump())

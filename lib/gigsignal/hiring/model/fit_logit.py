@@ -42,8 +42,7 @@ def fit_logit(train: Source, survey: Survey, recipe: Recipe) -> LogitFit:
         return _sum_by_group(data, dict.fromkeys(gaps, weights))
 
     at_zero = everywhere(np.zeros(gaps[0].shape[1]))
-    all_gaps = np.concatenate(list(gaps.values()))
-    search = maximise(reduce(add, at_zero.values()), np.stack([all_gaps.min(axis=0), all_gaps.max(axis=0)]))
+    search = maximise(reduce(add, at_zero.values()), reduce(add, gaps.values()))
     asked = _advance(search, None)
     while not isinstance(asked, Estimate):
         asked = _advance(search, reduce(add, everywhere(asked).values()))
@@ -94,11 +93,12 @@ def _pieces(pools: Pools, design: Design, categories: list[str], device: torch.d
 
 
 def _gaps(data: Resident) -> dict[int, np.ndarray]:
+    """For each category, the sums that `maximise` calls gaps."""
     gaps: dict[int, np.ndarray] = {}
     for piece in data():
-        low, high = (bound.double().cpu().numpy() for bound in (piece.inputs.amin(0), piece.inputs.amax(0)))
-        before = gaps.get(piece.group, (low, high))
-        gaps[piece.group] = np.stack([np.minimum(low, before[0]), np.maximum(high, before[1])])
+        differences = piece.inputs.double()
+        sums = [differences.clamp(min=0).sum(0), -differences.clamp(max=0).sum(0), differences.square_().sum(0)]
+        gaps[piece.group] = gaps.get(piece.group, 0) + torch.stack(sums).cpu().numpy()
     return gaps
 
 

@@ -53,5 +53,4 @@ class Logit:
     def utilities(self, pools: Pools) -> np.ndarray:
         """float64 [N]."""
         weights = per_bid(self.weights[pools.category_codes(self.categories)], pools.sizes)
-        # Unlike a matrix product, this rounds every row alike, so that equal bids tie exactly.
-        return (self.design.columns(pools) * weights).sum(axis=1)
+        return np.einsum("nk,nk->n", self.design.columns(pools), weights)

@@ -10,7 +10,7 @@ from gigsignal.errors import GigsignalError
 from gigsignal.hiring.model.logit import Logit
 from gigsignal.hiring.model.network import Network
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.scaling import softmax_within_pools
+from gigsignal.hiring.model.scaling import per_bid, softmax_within_pools
 from gigsignal.hiring.model.survey import PriceRange
 
 _FORMAT = 1
@@ -31,9 +31,12 @@ class HiringModel:
 
     def utilities(self, pools: Pools) -> dict[str, np.ndarray]:
         """float64 [N] for `dcm` and `clm`. Only differences within a pool mean anything."""
-        parts = list(pools.slices(_SLICE_BIDS))
+        parts = [(part, _first_equal_bids(part)) for part in pools.slices(_SLICE_BIDS)]
         scorers = {"dcm": self.network.utilities, "clm": self.logit.utilities}
-        return {name: np.concatenate([np.empty(0), *map(score, parts)]) for name, score in scorers.items()}
+        return {
+            name: np.concatenate([np.empty(0), *(score(part)[rows] for part, rows in parts)])
+            for name, score in scorers.items()
+        }
 
     def probabilities(self, pools: Pools) -> dict[str, np.ndarray]:
         """float64 [N] for `dcm` and `clm`: the chance of being chosen, given that one of the pool is."""
@@ -54,6 +57,18 @@ class HiringModel:
                 "Train a new one with `gigsignal run`."
             )
         return _from_json(cls, stored)
+
+
+def _first_equal_bids(pools: Pools) -> np.ndarray:
+    """For each bid, the first row in its pool with the same attributes.
+
+    Matrix products round a row by its position, which would otherwise break ties by row order.
+    """
+    pool = per_bid(np.arange(len(pools), dtype=np.uint32), pools.sizes)
+    bits = np.column_stack([pool, pools.values.view(np.uint32), pools.scaled.view(np.uint32)])
+    hashes = bits @ np.random.default_rng(0).integers(2**64, size=bits.shape[1], dtype=np.uint64)
+    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+    return first[inverse]
 
 
 def _to_json(value: Any) -> Any:

@@ -26,5 +26,4 @@ class Network:
             signal += biases
             signal *= 0.5
             signal += signal * np.tanh(signal)  # x * sigmoid(x), in a form that cannot overflow
-        # Unlike a matrix-vector product, this rounds every row alike, so that equal bids tie exactly.
-        return np.einsum("mnh,mh->mn", signal, self.weights[-1][:, :, 0]).mean(axis=0, dtype=np.float64)
+        return (signal @ self.weights[-1])[:, :, 0].mean(axis=0, dtype=np.float64)

@@ -8,7 +8,7 @@ import numpy as np
 _ALIASED = 1e-9  # The share of a column's variance that earlier columns must leave unexplained.
 _CONVERGED = 1e-9  # Twice the log-likelihood that one more step would gain.
 _MAX_PASSES = 100
-_PRIOR_SPREAD = 2.5  # For a separating column: the standard deviation of the utility that its widest gap is worth.
+_PRIOR_SPREAD = 2.5  # For a separating column: the standard deviation of the utility that a typical gap is worth.
 
 
 @dataclass(frozen=True)
@@ -53,21 +53,22 @@ class Estimate:
 def maximise(at_zero: Sums, gaps: np.ndarray, start: np.ndarray | None = None) -> Generator[np.ndarray, Sums, Estimate]:
     """Yields weights and is sent their sums, so that one pass over the data can serve many fits.
 
-    `gaps` [2, K] holds the lowest and highest difference between any bid and its pool's winner.
+    `gaps` [3, K] sums the differences between bids and their pool's winner: those above, those below, and squares.
     """
-    widest = np.abs(gaps).max(axis=0)
+    above, below, squares = gaps
+    typical_gap = squares / np.maximum(above + below, np.finfo(float).tiny)
     dropped = _unidentified(at_zero.information)
-    kept = np.array([column not in dropped for column in range(len(widest))])
-    separating = kept & ((gaps[0] >= 0) | (gaps[1] <= 0))
+    kept = np.array([column not in dropped for column in range(len(typical_gap))])
+    separating = kept & ((above == 0) | (below == 0))
     while True:
-        prior = separating * (widest / _PRIOR_SPREAD) ** 2
+        prior = separating * (typical_gap / _PRIOR_SPREAD) ** 2
         weights = np.zeros(len(kept)) if start is None else start * kept
         sums = at_zero if start is None else (yield weights)
         if sums.log_likelihood < at_zero.log_likelihood:
             weights, sums = np.zeros(len(kept)), at_zero
         weights, sums, step, converged = yield from _climb(weights, sums, prior, kept)
         # Where columns separate only in combination, the gains vanish while the steps stay as long as ever.
-        escaping = ~separating & (np.abs(step) * widest > 0.01) & (np.abs(step) > 0.005 * np.abs(weights))
+        escaping = ~separating & (np.abs(step) * typical_gap > 0.01) & (np.abs(step) > 0.005 * np.abs(weights))
         if not escaping.any():
             return Estimate(weights + step * converged, sums, prior, dropped, converged)
         separating |= escaping

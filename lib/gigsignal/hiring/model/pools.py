@@ -64,6 +64,8 @@ class Pools:
 
     @classmethod
     def concatenate(cls, blocks: Sequence["Pools"]) -> "Pools":
+        if len(blocks) == 1:
+            return blocks[0]
         return cls(*(np.concatenate([getattr(block, field.name) for block in blocks]) for field in fields(cls)))
 
     def __len__(self) -> int:
@@ -104,10 +106,10 @@ def regroup(blocks: Iterable[Pools], bids: int) -> Iterator[Pools]:
     held = 0
     for block in blocks:
         for part in block.take((block.winner >= 0) & (block.sizes > 1)).slices(bids):
-            waiting.append(part)
-            held += len(part.values)
-            if held >= bids:
+            if waiting and held + len(part.values) > bids:
                 yield Pools.concatenate(waiting)
                 waiting, held = [], 0
+            waiting.append(part)
+            held += len(part.values)
     if waiting:
         yield Pools.concatenate(waiting)

@@ -1,0 +1,1 @@
+"""The deep choice paper's experiments, redone on any market."""
