@@ -9,6 +9,8 @@ from gigsignal.simulate.columns import Columns, sigmoid
 FAMILY_EFFORT = np.array([0.6, 0.25, 0.15], dtype=np.float32)
 """How a contractor's bids divide among their three families of skills."""
 
+_ONE_AGENCY_IN = 40_000
+
 
 def draw_contractors(rng: np.random.Generator, count: int) -> Columns:
     talent = rng.standard_normal(count)
@@ -20,6 +22,8 @@ def draw_contractors(rng: np.random.Generator, count: int) -> Columns:
     joined_at = rng.uniform(-2 * YEAR, SNAPSHOT, count)
     career = YEAR * (0.3 + rng.exponential(2.0, count) * np.exp(0.3 * activity + 0.2 * talent))
     keenness = 0.6 * activity + 0.2 * talent + 0.8 * rng.standard_normal(count)
+    # A large market supports a few agencies, which bid from first to last and collect thousands of jobs.
+    agency = np.arange(1, count + 1) % _ONE_AGENCY_IN == 0
     return {
         "country": _draw_from(rng, catalogue.CONTRACTOR_COUNTRY_SHARE, count),
         "skills": draw_skills(rng, np.asarray(profile_weights), profile_sizes),
@@ -27,9 +31,9 @@ def draw_contractors(rng: np.random.Generator, count: int) -> Columns:
         "verification": np.round(rng.binomial(6, sigmoid(0.6 + 0.7 * keenness)) / 6, 3),
         "families": families,
         "talent": talent,
-        "activity": np.exp(1.35 * activity),
-        "joined_at": joined_at,
-        "left_at": np.maximum(joined_at, 0) + career,
+        "activity": np.where(agency, 1000, np.exp(1.35 * activity)),
+        "joined_at": np.where(agency, 0, joined_at),
+        "left_at": np.where(agency, SNAPSHOT, np.maximum(joined_at, 0) + career),
         "markup": 0.08 * talent + rng.normal(0, 0.22, count),
         "slowness": rng.normal(0, 0.3, count),
     }
