@@ -1,0 +1,81 @@
+"""What a rating should be read against: the same employer's other ratings, and the market's level at the time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gigsignal.history.ledger import NEVER, Ledger
+from gigsignal.reputation.competencies import Norms
+from gigsignal.reputation.scans import DAY, fading, running_sums
+
+ADDED = "cutoff long, residual double, peers double, peer_total double, peer_time long, rehires double"
+"""The columns that `add_context` adds, besides `weight_0`, `weight_1` and so on."""
+
+_PRIOR_TASKS = 20.0
+
+
+def add_context(tasks: pd.DataFrame, norms: Norms) -> pd.DataFrame:
+    """Adds to all the tasks of some raters. Only tasks marked `informs` count as the context of others.
+
+    A task's prediction may use what was known before its `cutoff`: its own end, or its post's first rating if that
+    came sooner. Its `peers` are the rater's ratings of other contractors, up to the moment of its own.
+    """
+    tasks = tasks.sort_values(["rater", "rated", "post_id", "contractor_id"], ignore_index=True)
+    means = norms.vocabulary.means(tasks.skills)
+    residual = norms.standardised(tasks.rating.to_numpy()) - means @ norms.skill_ease
+    rated, informs = tasks.rated.to_numpy(), tasks.informs.to_numpy()
+    ones, raters = np.ones(len(tasks)), tasks.rater.to_numpy()
+    values = np.stack([informs, informs * residual, informs * (rated // DAY), ones])
+    pairs = tasks.groupby(["rater", "contractor_id"], sort=False).ngroup().to_numpy()
+    own, everyone = (Ledger(accounts, rated).totals(values, accounts, rated + 1) for accounts in (pairs, raters))
+    peers, total, days, _ = everyone - own
+    first_rating = tasks.rated.where(informs, NEVER).groupby(tasks.post_id).transform("min")
+    return tasks.assign(
+        cutoff=np.minimum.reduce([first_rating, tasks.ended, rated]),
+        residual=residual,
+        peers=peers,
+        peer_total=total,
+        peer_time=(days // peers.clip(min=1)).astype(np.int64) * DAY,
+        rehires=own[-1] - 1,
+        **{f"weight_{d}": weights for d, weights in enumerate((means @ norms.weights).T)},
+    )
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """The whole market's ratings, summed by day and competency."""
+
+    days: np.ndarray
+    """[days]: Unix days, rising."""
+    weights: np.ndarray
+    """[days, competencies]."""
+    residuals: np.ndarray
+    """[days, competencies]: sums of weight times residual."""
+    now: int
+    """The time of the latest rating."""
+
+    def level(self, half_life_days: float, *, pooled: bool = False) -> "Level":
+        """The recent mean residual in each competency, or in all of them together."""
+        sums = [part.sum(axis=1, keepdims=True) if pooled else part for part in (self.weights, self.residuals)]
+        days = np.r_[self.days[0] - 1 if len(self.days) else 0, self.days]
+        keep = fading(np.diff(days, prepend=days[0]) * DAY, half_life_days)[:, None]
+        never = np.zeros(len(days), dtype=bool)
+        weights, residuals = (running_sums(np.pad(part, ((1, 0), (0, 0))), never, keep) for part in sums)
+        return Level(days, weights, residuals, half_life_days)
+
+
+@dataclass(frozen=True)
+class Level:
+    """Faded sums at the end of each day. The first row is empty."""
+
+    days: np.ndarray
+    weights: np.ndarray
+    residuals: np.ndarray
+    half_life_days: float
+
+    def at(self, times: np.ndarray) -> np.ndarray:
+        """[times, competencies]: from whole days before each time, shrunk toward 0."""
+        rows = np.searchsorted(self.days[1:], times // DAY)
+        kept = fading((times // DAY - self.days[rows]).clip(min=0) * DAY, self.half_life_days)[:, None]
+        return kept * self.residuals[rows] / (kept * self.weights[rows] + _PRIOR_TASKS)

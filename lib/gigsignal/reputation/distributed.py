@@ -1,0 +1,111 @@
+"""Component B on the executors: the search for each competency's HMM, and its fit to all training tasks."""
+
+import io
+import json
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from pydantic import TypeAdapter
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from gigsignal.inputs.market import Market
+from gigsignal.parallel import Store
+from gigsignal.reputation.competencies import Norms
+from gigsignal.reputation.histories import Histories, Inputs
+from gigsignal.reputation.hmm import curvature, newton
+from gigsignal.reputation.hmm.model import Fit, Hmm
+from gigsignal.reputation.hmm.search import Budget, search
+from gigsignal.reputation.hmm.sequences import Sequences
+from gigsignal.reputation.settings import ReputationSettings
+from gigsignal.reputation.tasks import Context, Progress, by_bucket, for_each_share, sample_contractors
+
+_SEARCHED_TASKS_IN_A_PARTITION = 10_000
+
+
+def fit_hmms(
+    context: Context,
+    market: Market,
+    norms: Norms,
+    settings: ReputationSettings,
+    seed: int,
+    store: Store,
+    progress: Progress,
+) -> tuple[Inputs, list[Fit]]:
+    """Each competency's best HMM by BIC, at its maximum on all the training tasks."""
+    training, calendar = context.tasks.where("trains"), context.calendar
+    sampled = context.training_tasks > settings.search_tasks
+    sample = sample_contractors(training, settings.search_tasks, seed) if sampled else training
+    progress("Searching each competency's states and emission family")
+    inputs, fits = _search(sample, min(context.training_tasks, settings.search_tasks), context, norms, settings, seed)
+    if not sampled:
+        return inputs, fits
+
+    def pack(bucket: pd.DataFrame) -> pd.DataFrame:
+        histories = Histories(bucket, norms, calendar)
+        packed = [to_bytes(inputs.sequences(histories, d)) for d in range(len(fits))]
+        return pd.DataFrame({"competency": range(len(fits)), "sequences": packed})
+
+    # Packed once, so that a pass costs no shuffle.
+    buckets = store(by_bucket(training, "contractor_id", market, pack, "competency int, sequences binary"), "sequences")
+    progress(f"Fitting {len(fits)} HMMs to {context.training_tasks:,} tasks")
+    return inputs, newton.finish([fit.hmm for fit in fits], passes_over(buckets), settings.max_passes)
+
+
+def _search(
+    sample: DataFrame, size: int, context: Context, norms: Norms, settings: ReputationSettings, seed: int
+) -> tuple[Inputs, list[Fit]]:
+    """Every partition gets the whole sample, and a share of the pairs of competency and family."""
+    units = list(product(range(norms.competencies), dict.fromkeys(settings.families)))
+    shares = min(len(units), 2 + size * len(units) // _SEARCHED_TASKS_IN_A_PARTITION)
+    budget, calendar = Budget(settings.states, settings.starts), context.calendar
+
+    def search_share(tasks: pd.DataFrame) -> pd.DataFrame:
+        histories = Histories(tasks, norms, calendar)
+        inputs, rows = Inputs.fit(histories), []
+        for unit in range(tasks.share.iloc[0], len(units), shares):
+            competency, family = units[unit]
+            best = min(search(inputs.sequences(histories, competency), family, budget, seed), key=lambda fit: fit.bic)
+            rows.append((unit, competency, best.bic, json.dumps(best.to_dict())))
+        found = pd.DataFrame(rows, columns=["unit", "competency", "bic", "fit"])
+        return found.assign(inputs=TypeAdapter(Inputs).dump_json(inputs).decode())
+
+    found = (
+        for_each_share(sample, shares, search_share, "unit int, competency int, bic double, fit string, inputs string")
+        .sort_values(["competency", "bic", "unit"])
+        .drop_duplicates("competency")
+    )
+    return TypeAdapter(Inputs).validate_json(found.inputs.iloc[0]), [Fit.from_dict(json.loads(f)) for f in found.fit]
+
+
+def passes_over(buckets: DataFrame) -> newton.Pass:
+    """Each call is one Spark job, which sums the trial models' likelihoods, gradients and Hessians over buckets."""
+
+    def run_pass(trials: list[tuple[int, Hmm]]) -> Sequence[np.ndarray]:
+        def summarise(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+            totals: dict[int, np.ndarray] = {}
+            for batch in batches:
+                for competency, packed in zip(batch.competency, batch.sequences, strict=True):
+                    for trial, (index, hmm) in enumerate(trials):
+                        if index == competency:
+                            totals[trial] = totals.get(trial, 0) + curvature.summarise(hmm, from_bytes(packed))
+            if totals:
+                yield pd.DataFrame({"trial": list(totals), "sums": [total.tobytes() for total in totals.values()]})
+
+        wanted = buckets.where(F.col("competency").isin([index for index, _ in trials]))
+        parts = wanted.mapInPandas(summarise, "trial int, sums binary").toPandas()
+        return [np.sum([np.frombuffer(part) for part in sums], axis=0) for _, sums in parts.groupby("trial").sums]
+
+    return run_pass
+
+
+def to_bytes(sequences: Sequences) -> bytes:
+    file = io.BytesIO()
+    np.savez(file, **vars(sequences))
+    return file.getvalue()
+
+
+def from_bytes(packed: bytes) -> Sequences:
+    return Sequences(**np.load(io.BytesIO(packed)))

@@ -1,0 +1,129 @@
+"""Component A: learns the competencies from counts of skill sets. Runs on the driver."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from gensim.models import Word2Vec
+from scipy import sparse, special
+from scipy.sparse.linalg import lsqr
+from sklearn.cluster import KMeans
+from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
+
+from gigsignal.reputation.competencies import Norms, Vocabulary, flatten
+from gigsignal.reputation.model import MappedSkill
+
+_DIMENSIONS = 32
+_TOKENS = 400_000  # the corpus is this many skills, drawn from the sets, so a small market gets many epochs
+_MOST_EPOCHS = 100
+_SHARPNESS = 8.0  # multiplies a skill's cosine to each cluster before the softmax
+_MOST_LEARNED = 3000
+_RARE = 5  # a skill with fewer tasks is placed by its companions...
+_LEAST_COVERAGE = 0.8  # ...unless the others make up less than this share of all mentions
+_EASE_PRIOR_TASKS = 10.0
+LEAST_SPREAD = 1e-3
+_MAPPED_SKILLS = 120
+_TOP_SKILLS = 8
+
+
+def learn_norms(sets: pd.DataFrame, competencies: int, seed: int) -> tuple[Norms, list[list[str]], list[MappedSkill]]:
+    """The norms, each competency's most typical skills, and a map of the commonest skills.
+
+    `sets` has a row for each combination of `skills` and `category`, in a canonical order, with its number of `tasks`
+    and the `total` and `squares` of their ratings.
+    """
+    counts = common_skills(sets)
+    vocabulary, tasks = Vocabulary(list(counts.index), {}), counts.to_numpy()
+    with threadpool_limits(1):  # sums in a fixed order
+        vectors = _directions(sets, vocabulary.learned, seed)
+        weights = _soft_clusters(vectors, tasks, competencies, seed)
+        places = skill_map(vectors[:_MAPPED_SKILLS], seed)
+    typical = np.argsort(-tasks[:, None] * weights**3, axis=0, kind="stable").T
+    owners = weights.argmax(axis=1)
+    top_skills = [
+        [vocabulary.learned[i] for i in order if owners[i] == d][:_TOP_SKILLS] for d, order in enumerate(typical)
+    ]
+    mapped = [
+        MappedSkill(counts.index[i], x, y, int(owners[i]), int(tasks[i])) for i, (x, y) in enumerate(places.tolist())
+    ]
+    shares = tasks @ weights / tasks.sum() if len(tasks) else np.ones(1)
+    return _with_ease(sets, vocabulary, np.vstack([weights, shares])), top_skills, mapped
+
+
+def common_skills(sets: pd.DataFrame) -> pd.Series:
+    """The number of tasks with each skill that has enough of them to be learned, commonest first."""
+    rows, skills = flatten(sets.skills)
+    counts = pd.Series(sets.tasks.to_numpy()[rows]).groupby(skills).sum().sort_values(ascending=False, kind="stable")
+    needed = counts.cumsum() - counts < _LEAST_COVERAGE * counts.sum()
+    return counts[(counts >= _RARE) | needed].head(_MOST_LEARNED)
+
+
+def skill_vectors(
+    sentences: Sequence[list[str]], counts: np.ndarray, skills: Sequence[str], dimensions: int, seed: int
+) -> np.ndarray:
+    """[skills, dimensions]: skip-gram vectors, with a whole sentence as the context of each of its words."""
+    sizes = np.array([len(sentence) for sentence in sentences])
+    # Training costs the square of a sentence's length, so long ones make the corpus shorter.
+    draws = int(_TOKENS * counts.sum() / (counts @ (sizes * np.maximum(sizes / 4, 1))))
+    draws = min(draws, _MOST_EPOCHS * int(counts.sum()))
+    drawn = np.random.default_rng(seed).choice(len(sentences), draws, p=counts / counts.sum())
+    model = Word2Vec(
+        vector_size=dimensions,
+        sg=1,
+        window=sizes.max(),
+        shrink_windows=False,
+        sample=0,
+        workers=1,
+        seed=seed,
+        min_count=1,
+    )
+    corpus = [sentences[index] for index in drawn]
+    model.build_vocab([*corpus, list(skills)])
+    model.train(corpus, total_examples=draws, epochs=1)
+    return model.wv[skills].astype(float)
+
+
+def skill_map(vectors: np.ndarray, seed: int) -> np.ndarray:
+    """[skills, 2]: stochastic neighbour embedding, as in the paper's Figure 4."""
+    if len(vectors) < 5 or vectors.shape[1] < 2:
+        return np.c_[np.arange(len(vectors)), np.zeros(len(vectors))]
+    embedding = TSNE(perplexity=min(15, len(vectors) / 3), max_iter=400, method="exact", random_state=seed)
+    return embedding.fit_transform(vectors)
+
+
+def _directions(sets: pd.DataFrame, skills: list[str], seed: int) -> np.ndarray:
+    if len(skills) < 2:
+        return np.ones((len(skills), 1))
+    known = set(skills)
+    # The category is context too, and the only one that a skill has when it is asked for alone. No skill has a `|`.
+    sentences = [
+        [skill for skill in names if skill in known] + ([f"|{category}"] if category and len(names) else [])
+        for names, category in zip(sets.skills, sets.category, strict=True)
+    ]
+    vectors = skill_vectors(sentences, sets.tasks.to_numpy(), skills, _DIMENSIONS, seed)
+    return _unit(vectors - vectors.mean(axis=0))
+
+
+def _soft_clusters(vectors: np.ndarray, tasks: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """[skills, competencies], the busiest competency first."""
+    if len(vectors) <= count:
+        return np.eye(len(vectors), max(len(vectors), 1))
+    clusters = KMeans(count, n_init=10, random_state=seed).fit(vectors, sample_weight=tasks)
+    weights = special.softmax(_SHARPNESS * vectors @ _unit(clusters.cluster_centers_).T, axis=1)
+    return weights[:, np.argsort(-tasks @ weights, kind="stable")]
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
+
+
+def _with_ease(sets: pd.DataFrame, vocabulary: Vocabulary, weights: np.ndarray) -> Norms:
+    tasks = sets.tasks.to_numpy()
+    mean = float(sets.total.sum() / tasks.sum())
+    spread = float(np.sqrt(max(sets.squares.sum() / tasks.sum() - mean**2, LEAST_SPREAD**2)))
+    excess = (sets.total - mean * tasks) / spread
+    design = sparse.diags_array(np.sqrt(tasks)) @ vocabulary.means(sets.skills)
+    ease = lsqr(design, excess.to_numpy() / np.sqrt(tasks), damp=np.sqrt(_EASE_PRIOR_TASKS), atol=1e-10, btol=1e-10)[0]
+    categories = excess.groupby(sets.category).sum() / (sets.tasks.groupby(sets.category).sum() + _EASE_PRIOR_TASKS)
+    return Norms(vocabulary, weights, mean, spread, ease, categories.to_dict())

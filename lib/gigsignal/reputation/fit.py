@@ -1,0 +1,130 @@
+"""Trains the reputation model. The driver sees counts of skill sets, daily sums and parameters, never the tasks."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
+
+import pandas as pd
+from pydantic import TypeAdapter
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from gigsignal.config import Settings
+from gigsignal.errors import InputError
+from gigsignal.inputs.market import Market
+from gigsignal.parallel import Store
+from gigsignal.reputation.calibration import Calibration, calibrate
+from gigsignal.reputation.competencies import Norms, Vocabulary
+from gigsignal.reputation.distributed import fit_hmms
+from gigsignal.reputation.embedding import LEAST_SPREAD, common_skills, learn_norms
+from gigsignal.reputation.histories import Inputs
+from gigsignal.reputation.hmm.model import Hmm
+from gigsignal.reputation.model import Competency, ReputationModel, StoredSplit
+from gigsignal.reputation.tasks import (
+    QUANTUM,
+    Context,
+    Progress,
+    exact_sum,
+    for_each_share,
+    rated_contracts,
+    rated_tasks,
+    sample_contractors,
+    with_companions,
+    with_context,
+)
+from gigsignal.splits import Split
+
+_MOST_SKILL_SETS = 200_000
+_BLEND_TASKS_TIMES_COMPETENCIES = 1_000_000
+_FEW_TASKS = 200
+
+
+def fit_reputation(market: Market, settings: Settings, store: Store, progress: Progress) -> ReputationModel:
+    own, seed, scale = settings.reputation, settings.seed, settings.ratings.scale
+    split = Split.plan(rated_contracts(market), "ended_at", own.split_by, own.split, seed)
+    tasks = rated_tasks(market, scale, split).where("split != 'test'")
+    if split.by == "hash":  # otherwise validation ratings would reach training tasks, as their context
+        tasks = tasks.withColumn("informs", F.col("trains"))
+
+    progress("Learning competencies from the skills that are asked for together")
+    sets = count_skill_sets(tasks)
+    with ThreadPoolExecutor(1) as beside:
+        vocabulary = beside.submit(with_companions, Vocabulary(list(common_skills(sets).index), {}), market)
+        norms, top_skills, skill_map = learn_norms(sets, own.competencies, seed)
+    norms = replace(norms, vocabulary=vocabulary.result())
+    context = with_context(tasks, market, norms, store, "training_tasks")
+    inputs, fits = fit_hmms(context, market, norms, own, seed, store, progress)
+
+    progress("Learning how to aggregate the competencies")
+    learned = _calibrate(context, norms, inputs, [fit.hmm for fit in fits], split)
+    model = ReputationModel(
+        scale=scale,
+        split=StoredSplit(**asdict(split)),
+        norms=norms,
+        inputs=inputs,
+        competencies=list(map(Competency, top_skills, fits, learned.transitions, learned.occupancy)),
+        aggregation=learned.aggregation,
+        deflation=learned.deflation,
+        baselines=learned.baselines,
+        skill_map=skill_map,
+        validation={name: error * (scale[1] - scale[0]) ** 2 for name, error in learned.errors.items()},
+        warnings=[],
+    )
+    return replace(model, warnings=_warnings(model, own.competencies, context.training_tasks, learned.informative))
+
+
+def count_skill_sets(tasks: DataFrame) -> pd.DataFrame:
+    """The commonest combinations of skills and category among the training tasks, as `learn_norms` takes them."""
+    sets = (
+        tasks.where("trains")
+        .groupBy("skills", "category")
+        .agg(
+            F.count("*").alias("tasks"),
+            (F.expr(exact_sum("rating")) * QUANTUM).alias("total"),
+            (F.expr(exact_sum("rating * rating")) * QUANTUM).alias("squares"),
+        )
+        .orderBy(F.desc("tasks"), F.xxhash64("skills", "category"), "skills", "category")
+        .limit(_MOST_SKILL_SETS)
+        .toPandas()
+    )
+    if sets.empty:
+        raise InputError(
+            "No rated contract falls in the training split, so no reputation can be learned. "
+            "With very few contractors, train on all of them: --set 'reputation.split=[1,0,0]'."
+        )
+    return sets
+
+
+def _calibrate(context: Context, norms: Norms, inputs: Inputs, hmms: list[Hmm], split: Split) -> Calibration:
+    seed = split.seed
+    most, calendar = _BLEND_TASKS_TIMES_COMPETENCIES // norms.competencies, context.calendar
+    training = context.tasks.where("trains")
+    # Under a split by time, a validation task's history lies among the training tasks.
+    judged = context.tasks if split.by == "time" else context.tasks.where("split = 'validation'")
+    if context.training_tasks > most:
+        training, judged = sample_contractors(training, most, seed), sample_contractors(judged, most // 2, seed)
+    sample = training.withColumn("judged", F.lit(False)).unionByName(judged.withColumn("judged", F.lit(True)))
+
+    def learn(tasks: pd.DataFrame) -> pd.DataFrame:
+        learned = calibrate(tasks[~tasks.judged], tasks[tasks.judged], norms, calendar, inputs, hmms)
+        return pd.DataFrame({"learned": [TypeAdapter(Calibration).dump_json(learned).decode()]})
+
+    return TypeAdapter(Calibration).validate_json(for_each_share(sample, 1, learn, "learned string").learned.iloc[0])
+
+
+def _warnings(model: ReputationModel, wanted: int, training_tasks: int, informative: int) -> list[str]:
+    warnings = [
+        f"The HMM of the competency '{competency.label}' did not converge. Raise reputation.max_passes."
+        for competency in model.competencies
+        if not competency.fit.converged
+    ]
+    if (found := len(model.competencies)) < wanted:
+        skills = len(model.norms.vocabulary.learned)
+        warnings.append(f"Training tasks have {skills} common skills, so competencies number {found}, not {wanted}.")
+    if model.norms.spread <= LEAST_SPREAD:
+        warnings.append("The training ratings are all but equal, so reputations cannot tell contractors apart.")
+    elif informative < _FEW_TASKS:
+        warnings.append(
+            f"Only {informative:,} of {training_tasks:,} training tasks follow an earlier rating of their contractor, "
+            "so reputations rest on little evidence."
+        )
+    return warnings

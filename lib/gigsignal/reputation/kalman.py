@@ -1,0 +1,115 @@
+"""Expertise in calendar time: a Kalman filter, whose variance is the published uncertainty.
+
+An adjusted rating is the weighted expertise in its competencies, plus passing form, plus noise. Expertise and form
+each revert to the market's mean with their own half-life, so evidence lowers the variance and idle time raises it.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize
+
+from gigsignal.compiled import compiled
+from gigsignal.reputation.histories import Histories
+from gigsignal.reputation.scans import fading
+
+_TYPICAL = np.log([0.1, 0.05, 0.05, 0.7, 1000, 30])  # the centre of a weak prior, and where the fit starts
+_BOUNDS = np.log([(1e-3, 10), (1e-3, 10), (1e-3, 10), (1e-2, 10), (180, 3650), (1, 180)])
+
+
+class Beliefs(NamedTuple):
+    """Just after each task. The last column of `means` and `explained` is form."""
+
+    means: np.ndarray
+    """[tasks, competencies + 1]."""
+    explained: np.ndarray
+    """[tasks, competencies + 1]: how far each variance is below a newcomer's."""
+    explained_with_form: np.ndarray
+    """[tasks, competencies]: the same, for covariances with form."""
+    log_likelihood: float
+
+
+@dataclass(frozen=True)
+class Kalman:
+    """Variances are in squared standard deviations of a rating, half-lives in days."""
+
+    general: float
+    specific: float
+    form: float
+    noise: float
+    expertise_half_life: float
+    form_half_life: float
+
+    @classmethod
+    def fit(cls, histories: Histories) -> "Kalman":
+        def loss(logs: np.ndarray) -> float:
+            prior = 0.25 * np.sum((logs - _TYPICAL) ** 2)
+            return (prior - cls(*np.exp(logs)).follow(histories).log_likelihood) / len(histories) * 100
+
+        # A long step for the differences keeps rounding errors out of the result.
+        found = optimize.minimize(loss, _TYPICAL, method="SLSQP", bounds=_BOUNDS, options={"eps": 1e-4, "ftol": 1e-4})
+        return cls(*np.exp(found.x).tolist())
+
+    @property
+    def entry_variance(self) -> float:
+        return self.general + self.specific + self.form
+
+    def follow(self, histories: Histories) -> Beliefs:
+        count = histories.weights.shape[1]
+        prior = np.diag([self.specific] * count + [self.form])
+        prior[:count, :count] += self.general
+        kept = self._kept(histories.gaps) * ~histories.first[:, None]
+        loadings = np.ascontiguousarray(np.c_[histories.weights, np.ones(len(histories))])
+        means, explained, with_form = (np.empty(loadings.shape) for _ in range(3))
+        value = _filter(histories.adjusted, loadings, kept, prior, self.noise, means, explained, with_form)
+        return Beliefs(means, explained, with_form[:, :-1], value)
+
+    def forecast(self, beliefs: Beliefs, rows: np.ndarray, idle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and variance [rows, competencies] of expertise plus form, after an idle time."""
+        slow, fast = self._kept(idle).T[:, :, None]
+        means, explained = beliefs.means[rows], beliefs.explained[rows]
+        known = slow**2 * explained[:, :-1] + fast**2 * explained[:, -1:]
+        known += 2 * slow * fast * beliefs.explained_with_form[rows]
+        return slow * means[:, :-1] + fast * means[:, -1:], self.entry_variance - known
+
+    def _kept(self, elapsed: np.ndarray) -> np.ndarray:
+        return fading(elapsed[:, None], np.array([self.expertise_half_life, self.form_half_life]))
+
+
+@compiled()
+def _filter(
+    ratings: np.ndarray,
+    loadings: np.ndarray,
+    kept: np.ndarray,
+    prior: np.ndarray,
+    noise: float,
+    means: np.ndarray,
+    explained: np.ndarray,
+    with_form: np.ndarray,
+) -> float:
+    """Fills the last three arrays, and returns the log-likelihood less its constant."""
+    size = len(prior)
+    state = np.zeros((size + 3, size))
+    known, mean, gain, keep = state[:size], state[size], state[size + 1], state[size + 2]
+    log_likelihood = 0.0
+    for task in range(len(ratings)):
+        for i in range(size):
+            keep[i] = kept[task, 1 if i == size - 1 else 0]
+        surprise, variance = ratings[task], noise
+        for i in range(size):
+            mean[i] *= keep[i]
+            gain[i] = 0.0
+            for j in range(size):
+                known[i, j] *= keep[i] * keep[j]
+                gain[i] += (prior[i, j] - known[i, j]) * loadings[task, j]
+            surprise -= loadings[task, i] * mean[i]
+            variance += loadings[task, i] * gain[i]
+        log_likelihood -= 0.5 * (np.log(variance) + surprise * surprise / variance)
+        for i in range(size):
+            step = gain[i] / variance
+            mean[i] += step * surprise
+            for j in range(size):
+                known[i, j] += step * gain[j]
+            means[task, i], explained[task, i], with_form[task, i] = mean[i], known[i, i], known[i, size - 1]
+    return log_likelihood

@@ -1,0 +1,71 @@
+"""How well each model predicts the next rating, with intervals that resample whole contractors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from gigsignal.bootstrap import GROUPS, interval
+from gigsignal.reputation.blend import PUBLISHED
+from gigsignal.reputation.estimates import ABLATIONS
+from gigsignal.reputation.model import ReputationModel
+
+COLUMNS = ["model", "split", "metric", "value", "low", "high"]
+_BINS = 20
+
+Figure = tuple[str, float, float, float]
+
+
+def measure(tasks: pd.DataFrame, model: ReputationModel) -> pd.DataFrame:
+    """`tasks` are one split's predictions that had an earlier task, each with its contractor's bootstrap `group`."""
+    tasks = tasks.sort_values(["group", "rating", "expected_rating"])
+    ratings, groups = tasks.rating.to_numpy(), tasks.group.to_numpy()
+    shares = {name: (tasks[name].to_numpy() - model.scale[0]) / model.span for name in model.baselines.curves}
+    predictions = {
+        PUBLISHED: tasks.expected_rating.to_numpy(),
+        **{name: model.to_scale(model.baselines.calibrated(name, raw)) for name, raw in shares.items()},
+        **{name: tasks[name].to_numpy() for name in ABLATIONS},
+    }
+    ranks = stats.rankdata(ratings) / len(ratings)
+    figures = {name: list(_accuracy(ratings, ranks, values, groups)) for name, values in predictions.items()}
+    for name in shares:
+        figures[name].append(_mean("uncalibrated_mae", np.abs(tasks[name].to_numpy() - ratings), groups))
+    for name, scores in {PUBLISHED: tasks.score.to_numpy(), **shares}.items():
+        figures[name] += _distribution(scores)
+    figures[PUBLISHED].append(("tasks", len(tasks), np.nan, np.nan))
+    rows = [(name, tasks.split.iloc[0], *figure) for name in figures for figure in figures[name]]
+    # R² and correlations are undefined where all ratings, or all predictions, are equal.
+    return pd.DataFrame([row for row in rows if np.isfinite(row[3])], columns=COLUMNS)
+
+
+def _accuracy(ratings: np.ndarray, ranks: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> Iterator[Figure]:
+    errors, centred = predicted - ratings, ratings - np.median(ratings)
+    sums = _group_sums(groups, centred, centred**2, errors**2)
+    yield "r2", *interval(sums, lambda s: 1 - s[3] / (s[2] - s[1] ** 2 / s[0]))
+    yield _mean("mse", errors**2, groups)
+    yield _mean("mae", np.abs(errors), groups)
+    a, b = ranks - np.median(ranks), stats.rankdata(predicted.round(9)) / len(ranks)
+    b -= np.median(b)
+    yield "spearman", *interval(_group_sums(groups, a, b, a * a, b * b, a * b), _correlation)
+
+
+def _correlation(sums: np.ndarray) -> np.ndarray:
+    count, a, b, aa, bb, ab = sums
+    return (count * ab - a * b) / np.sqrt((count * aa - a * a) * (count * bb - b * b))
+
+
+def _mean(metric: str, values: np.ndarray, groups: np.ndarray) -> Figure:
+    return metric, *interval(_group_sums(groups, values), lambda sums: sums[1] / sums[0])
+
+
+def _group_sums(groups: np.ndarray, *values: np.ndarray) -> np.ndarray:
+    """[groups, 1 + values], the count first."""
+    return np.column_stack([np.bincount(groups, weights, GROUPS) for weights in (None, *values)])
+
+
+def _distribution(scores: np.ndarray) -> list[Figure]:
+    shares = np.histogram(scores.clip(0, 1).round(9), _BINS, (0, 1))[0] / len(scores)
+    values = {"score_mean": scores.mean(), "score_sd": scores.std()}
+    values |= {f"share_{index:02}": share for index, share in enumerate(shares)}
+    return [(metric, value, np.nan, np.nan) for metric, value in values.items()]

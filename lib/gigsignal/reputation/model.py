@@ -1,0 +1,132 @@
+"""The reputation model's parameters. They hold no contractor's or employer's id."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+from scipy import special
+
+from gigsignal.errors import GigsignalError
+from gigsignal.reputation.arrays import Array
+from gigsignal.reputation.blend import Blend
+from gigsignal.reputation.competencies import Norms
+from gigsignal.reputation.histories import Inputs
+from gigsignal.reputation.hmm.model import Fit
+from gigsignal.reputation.kalman import Kalman
+from gigsignal.section import SplitBy
+
+FORMAT = 1
+StoredFit = Annotated[Fit, PlainValidator(Fit.from_dict), PlainSerializer(Fit.to_dict)]
+_SKILLS_IN_A_LABEL = 3
+
+
+@dataclass(frozen=True)
+class MappedSkill:
+    """A skill's place on a two-dimensional map, on which skills that are asked for together lie close."""
+
+    skill: str
+    x: float
+    y: float
+    competency: int
+    tasks: int
+
+
+@dataclass(frozen=True)
+class Competency:
+    top_skills: list[str]
+    fit: StoredFit
+    """Its HMM. `fit.hmm.means` are the states' expected ratings on [0, 1], the entry state first."""
+    transitions: Array
+    """[states, states]: the chance of each move, averaged over the training tasks."""
+    occupancy: Array
+    """[states]: the share of the training tasks that were begun in each state."""
+
+    @property
+    def label(self) -> str:
+        return ", ".join(self.top_skills[:_SKILLS_IN_A_LABEL]) or "general"
+
+
+@dataclass(frozen=True)
+class Aggregation:
+    """From the signals to a rating on [0, 1]."""
+
+    kalman: Kalman
+    blend: Blend
+    entry: Array
+    """[competencies]: a newcomer's expertise."""
+
+
+@dataclass(frozen=True)
+class Deflation:
+    """The logistic curve from expertise on [0, 1] to `score`."""
+
+    center: float
+    scale: float
+
+    def __call__(self, expertise: np.ndarray) -> np.ndarray:
+        return special.expit((expertise - self.center) / self.scale)
+
+
+@dataclass(frozen=True)
+class Baselines:
+    """The paper's two, on [0, 1], each with the quadratic that best maps it to the next rating in training."""
+
+    prior_tasks: float
+    prior_rating: float
+    curves: dict[str, Array]
+
+    def raw(self, counts: np.ndarray, totals: np.ndarray) -> dict[str, np.ndarray]:
+        return {
+            "running_mean": totals / np.where(counts > 0, counts, np.nan),
+            "bayesian_average": (self.prior_tasks * self.prior_rating + totals) / (self.prior_tasks + counts),
+        }
+
+    def calibrated(self, name: str, raw: np.ndarray) -> np.ndarray:
+        return np.polyval(self.curves[name], raw - self.prior_rating)
+
+
+@dataclass(frozen=True)
+class StoredSplit:
+    """The fields of `splits.Split`, which needs Spark."""
+
+    by: SplitBy
+    seed: int
+    train_end: float
+    validation_end: float
+
+
+@dataclass(frozen=True)
+class ReputationModel:
+    scale: tuple[float, float]
+    split: StoredSplit
+    norms: Norms
+    inputs: Inputs
+    competencies: list[Competency]
+    aggregation: Aggregation
+    deflation: Deflation
+    baselines: Baselines
+    skill_map: list[MappedSkill]
+    validation: dict[str, float]
+    """Mean squared errors, in the user's scale, over the validation tasks that have an earlier task."""
+    warnings: list[str]
+
+    @property
+    def span(self) -> float:
+        return self.scale[1] - self.scale[0]
+
+    def to_scale(self, ratings: Any) -> Any:
+        """From [0, 1] to the user's scale."""
+        return self.scale[0] + self.span * ratings
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": FORMAT, **TypeAdapter(ReputationModel).dump_python(self, mode="json")}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "ReputationModel":
+        if stored.get("format") != FORMAT:
+            raise GigsignalError(
+                f"The stored reputation model has format {stored.get('format')}, and this version of gigsignal reads "
+                f"format {FORMAT}. Train a new one with `gigsignal run`."
+            )
+        return TypeAdapter(cls).validate_python(stored)

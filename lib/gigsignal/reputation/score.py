@@ -1,0 +1,130 @@
+"""Scores every contractor with a trained model, on the executors, and lays the result out as tables."""
+
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from gigsignal.bootstrap import GROUPS
+from gigsignal.config import Settings
+from gigsignal.errors import SettingsError
+from gigsignal.inputs.market import Market
+from gigsignal.parallel import Store
+from gigsignal.reputation.estimates import ABLATIONS, PER_COMPETENCY, PER_TASK, estimate
+from gigsignal.reputation.metrics import measure
+from gigsignal.reputation.model import ReputationModel
+from gigsignal.reputation.tasks import Progress, by_bucket, rated_tasks, with_companions, with_context
+from gigsignal.splits import Split, uniform
+
+_MOST_MEASURED_TASKS = 2_000_000
+
+
+@dataclass(frozen=True)
+class ReputationTables:
+    """Ratings are in the user's scale, and `competency` counts from 0."""
+
+    reputations: DataFrame
+    history: DataFrame
+    predictions: DataFrame
+    competencies: pd.DataFrame
+    skills: pd.DataFrame
+    metrics: pd.DataFrame
+
+
+def score_reputation(
+    market: Market, model: ReputationModel, settings: Settings, store: Store, progress: Progress
+) -> ReputationTables:
+    if settings.ratings.scale != model.scale:
+        raise SettingsError(
+            f"ratings.scale is {list(settings.ratings.scale)}, but the reputation model was trained on "
+            f"{list(model.scale)}. Use that scale, or train a new model with `gigsignal run`."
+        )
+    progress("Scoring every contractor's history")
+    model = replace(model, norms=replace(model.norms, vocabulary=with_companions(model.norms.vocabulary, market)))
+    tasks = rated_tasks(market, model.scale, Split(**asdict(model.split)))
+    tasks, calendar, _ = with_context(tasks, market, model.norms, store, "scored_tasks")
+    competencies = range(len(model.competencies))
+    schema = ", ".join(
+        [
+            "contractor_id string, rated long, ended long, post_id string, split string, given_rating double",
+            *(f"{name} double" for name in [*PER_TASK, *ABLATIONS]),
+            *(f"{name}_{d} {kind}" for name, kind in PER_COMPETENCY.items() for d in competencies),
+        ]
+    )
+    scored = by_bucket(tasks, "contractor_id", market, lambda bucket: estimate(bucket, calendar, model), schema)
+    scored = store(scored, "estimates").withColumnRenamed("given_rating", "rating")
+    per_task, per_contractor = scored.where("post_id IS NOT NULL"), scored.where("post_id IS NULL")
+    rows = ", ".join(", ".join([str(d), *(f"{name}_{d}" for name in PER_COMPETENCY)]) for d in competencies)
+    by_competency = f"stack({len(competencies)}, {rows}) AS (competency, {', '.join(PER_COMPETENCY)})"
+    return ReputationTables(
+        reputations=per_contractor.selectExpr(
+            "contractor_id", by_competency, "timestamp_micros(ended) AS last_task_at"
+        ).drop("weight"),
+        history=per_task.selectExpr(
+            "post_id", "contractor_id", "timestamp_micros(rated) AS rated_at", "rating", by_competency
+        ),
+        predictions=per_task.selectExpr(
+            "post_id", "contractor_id", "timestamp_micros(ended) AS ended_at", "split", "rating", *PER_TASK
+        ).withColumn("earlier_tasks", F.col("earlier_tasks").cast("int")),
+        competencies=competency_table(model),
+        skills=skill_table(model),
+        metrics=_metrics(per_task, market, model),
+    )
+
+
+def competency_table(model: ReputationModel) -> pd.DataFrame:
+    norms, aggregation, fits = model.norms, model.aggregation, [competency.fit for competency in model.competencies]
+    return pd.DataFrame(
+        {
+            "competency": range(len(fits)),
+            "label": [competency.label for competency in model.competencies],
+            "top_skills": [competency.top_skills for competency in model.competencies],
+            "states": [fit.hmm.states for fit in fits],
+            "family": [fit.hmm.family for fit in fits],
+            "bic": [fit.bic for fit in fits],
+            "converged": [fit.converged for fit in fits],
+            "entry_rating": model.to_scale(aggregation.entry),
+            "entry_uncertainty": model.span * norms.spread * np.sqrt(aggregation.kalman.entry_variance),
+            "score_center": model.to_scale(model.deflation.center),
+            "score_scale": model.span * model.deflation.scale,
+            "share": norms.weights[-1],
+            "no_skill_offset": model.span * norms.spread * aggregation.blend.offsets[-1, 0],
+        }
+    )
+
+
+def skill_table(model: ReputationModel) -> pd.DataFrame:
+    norms, count = model.norms, len(model.competencies)
+    names, mixtures = norms.vocabulary.names, norms.vocabulary.mixtures[:-1]
+    offsets = model.span * norms.spread * (mixtures @ model.aggregation.blend.offsets[:, 0])
+    return pd.DataFrame(
+        {
+            "skill": names.repeat(count),
+            "competency": np.tile(np.arange(count), len(names)),
+            "weight": (mixtures @ norms.weights).ravel(),
+            "rating_offset": offsets.repeat(count),
+            "learned": (np.arange(len(names)) < len(norms.vocabulary.learned)).repeat(count),
+        }
+    )
+
+
+def _metrics(predictions: DataFrame, market: Market, model: ReputationModel) -> pd.DataFrame:
+    def of_split(tasks: pd.DataFrame) -> pd.DataFrame:
+        return measure(tasks, model)
+
+    # Ranks need a split's tasks in one place, so a very large market is measured on a sample of its contractors.
+    share = _MOST_MEASURED_TASKS / max(market.rows["contracts"], 1)
+    group = F.floor(uniform("contractor_id", model.split.seed, "bootstrap") * GROUPS).alias("group")
+    metrics = (
+        predictions.where(
+            (F.col("earlier_tasks") > 0) & (uniform("contractor_id", model.split.seed, "metrics") < share)
+        )
+        .select("split", "rating", *PER_TASK, *ABLATIONS, group)
+        .groupBy("split")
+        .applyInPandas(of_split, "model string, split string, metric string, value double, low double, high double")
+        .toPandas()
+    )
+    metrics.insert(1, "category", None)
+    return metrics.sort_values(["model", "split", "metric"], ignore_index=True)
