@@ -1,0 +1,114 @@
+"""What an employer could know of each bidder, for a bucket of whole contractors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from gigsignal.history.columns import codes, numbers, pair, skill_rows, times
+from gigsignal.history.ledger import NEVER, UNKNOWN, Ledger
+from gigsignal.inputs.schema import SUB_RATINGS
+
+_TOP_EARNING_SCORE = 10
+
+
+class Bidders:
+    """Bids, with the contracts and profile versions of everyone who made them.
+
+    A bid's history is what had ended or been rated strictly before its `time`, never its own post's contract.
+    """
+
+    def __init__(self, bids: pa.Table, contracts: pa.Table, profiles: pa.Table) -> None:
+        # A fixed order, so that sums round the same way whatever order the rows came in.
+        self.bids, self.contracts, self.profiles = bids, contracts.sort_by("post_id"), profiles
+        tables = (self.bids, self.contracts, self.profiles)
+        self._bidder, self._worker, self._owner = codes(*(table["contractor_id"] for table in tables))
+        self._asked, self._worked, self._listed = skill_rows(*(table["skills"] for table in tables))
+        self._time = times(bids["time"], UNKNOWN)
+        self._ended, self._rated = (times(self.contracts[name], NEVER) for name in ("time", "rated_at"))
+        bid_on, worked_on = codes(bids["post_id"], self.contracts["post_id"])
+        self.own_contract = pd.Index(pair(self._worker, worked_on)).get_indexer(pair(self._bidder, bid_on))
+        """The row of the contract that came of each bid, or -1."""
+        versions = Ledger(self._owner, times(profiles["time"], UNKNOWN))
+        self.profile = versions.latest(self._bidder, self._time + 1)
+        """The row of the profile in force at each bid, or -1."""
+
+    def of_profile(self, name: str) -> pa.ChunkedArray:
+        return self.profiles[name].take(pa.array(self.profile, mask=self.profile < 0))
+
+    def of_own_contract(self, name: str) -> pa.ChunkedArray:
+        return self.contracts[name].take(pa.array(self.own_contract, mask=self.own_contract < 0))
+
+    def attributes(self) -> dict[str, np.ndarray]:
+        """Every attribute that comes from a profile or a history. NaN where there is no value."""
+        with np.errstate(invalid="ignore"):
+            history = dict([*self._jobs(), *self._reviews(), *self._experience()])
+        for values in history.values():
+            values[self._time == UNKNOWN] = np.nan
+        return history | dict(self._profile())
+
+    def _profile(self) -> Iterator[tuple[str, np.ndarray]]:
+        for name in ("membership", "verification"):
+            yield name, numbers(self.of_profile(name))
+        wanted = pd.Index(pair(self.profile[self._asked.row], self._asked.skill))
+        match = self._asked.share(wanted.isin(pair(self._listed.row, self._listed.skill)), len(self.bids))
+        yield "profile_skill_match", np.where(self.profile < 0, np.nan, match)
+
+    def _jobs(self) -> Iterator[tuple[str, np.ndarray]]:
+        completed, on_time, on_budget = (
+            numbers(self.contracts[name]) for name in ("completed", "on_time", "on_budget")
+        )
+        delivered = completed != 0
+        facts = [np.ones(len(completed)), completed == 1, completed == 0]
+        facts += [delivered & fact for flag in (on_time, on_budget) for fact in (flag == 1, flag >= 0)]
+        jobs, done, undone, timely, timed, within, budgeted = self._totals(facts, self._ended)
+        yield "job_count", jobs
+        yield "completed_job_count", done
+        yield "uncompleted_job_count", undone
+        yield "completion_rate", done / (done + undone)
+        yield "on_time_rate", timely / timed
+        yield "on_budget_rate", within / budgeted
+
+    def _reviews(self) -> Iterator[tuple[str, np.ndarray]]:
+        ratings = [numbers(self.contracts[name]) for name in ("rating", *SUB_RATINGS)]
+        given = [~np.isnan(rating) for rating in ratings]
+        for_uncompleted = given[0] & (numbers(self.contracts["completed"]) == 0)
+        totals = self._totals([for_uncompleted, *given, *map(np.nan_to_num, ratings)], self._rated)
+        counts, sums = np.split(totals[1:], 2)
+        yield "uncompleted_review_count", totals[0]
+        yield "review_count", counts[0]
+        yield from zip(("overall_reputation", *SUB_RATINGS), np.where(counts > 0, sums / counts, np.nan), strict=True)
+
+    def _experience(self) -> Iterator[tuple[str, np.ndarray]]:
+        category = codes(self.bids["category"], self.contracts["category"])
+        (earned,) = self._totals([np.nan_to_num(numbers(self.contracts["amount"]))], self._ended, category)
+        yield "earning_score", np.clip(np.log1p(earned), 0, _TOP_EARNING_SCORE)
+
+        employer = codes(self.bids["employer_id"], self.contracts["employer_id"])
+        (rehires,) = self._totals([np.ones(len(self.contracts))], self._ended, employer)
+        yield "rehires", np.where(employer[0] < 0, np.nan, rehires)
+
+        asked, worked = self._asked, self._worked
+        uses = Ledger(pair(self._worker[worked.row], worked.skill), self._ended[worked.row]).totals(
+            np.ones((1, len(worked.row))), pair(self._bidder[asked.row], asked.skill), self._time[asked.row]
+        )
+        elsewhere = uses[0] > self._sees_own(self._ended)[asked.row]
+        yield "history_skill_match", asked.share(elsewhere, len(self.bids))
+
+    def _totals(
+        self, facts: list[np.ndarray], known_at: np.ndarray, within: list[np.ndarray] | None = None
+    ) -> np.ndarray:
+        """Sums [facts, bids] over each bidder's earlier contracts: all, or those that share a code with the bid."""
+        bidder, worker = self._bidder, self._worker
+        if within:
+            bidder, worker = pair(bidder, within[0]), pair(worker, within[1])
+        values = np.array(facts, dtype=float)
+        totals = Ledger(worker, known_at).totals(values, bidder, self._time)
+        sees_own = self._sees_own(known_at)
+        totals[:, sees_own] -= values[:, self.own_contract[sees_own]]
+        return totals
+
+    def _sees_own(self, known_at: np.ndarray) -> np.ndarray:
+        """Bids dated after their own contract, as happens when an export holds the time of the last edit."""
+        return np.append(known_at, NEVER)[self.own_contract] < self._time

@@ -1,0 +1,117 @@
+"""CSV as people save it. Each file is read by one task, because a quoted cell may span lines."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from fsspec.utils import infer_compression
+
+from gigsignal import storage
+from gigsignal.errors import InputError
+
+BROKEN = "_broken"
+"""The column for the text of a line that is not a row of its file."""
+
+_SEPARATORS = ",;\t|"
+_LINES_TO_SEARCH = 50
+_ROWS_PER_BATCH = 20_000
+_LARGEST_CELL = 2**24
+_BYTE_ORDER_MARK = "\ufeff"
+
+
+def plain_name(name: str) -> str:
+    """What is left of a column's name without case, spaces and punctuation: `Post ID` is `post_id`."""
+    return re.sub(r"[\W_]+", "", name).lower()
+
+
+@dataclass(frozen=True)
+class CsvFile:
+    location: str
+    encoding: str
+    separator: str
+    lines_above_header: int
+    header: tuple[str, ...]
+
+    @classmethod
+    def open(cls, location: str, encoding: str, wanted: Collection[str]) -> "CsvFile":
+        """The header is the line, and the separator the one, that shows the most of the `wanted` names."""
+        with _lines(location, encoding) as lines:
+            top = list(islice(lines, _LINES_TO_SEARCH))
+        if any("\0" in line for line in top):
+            raise _wrong_encoding(location, encoding, "it is full of zero bytes, as UTF-16 is")
+        names = {plain_name(name) for name in wanted}
+        candidates = [
+            cls(location, encoding, separator, number, tuple(map(str.strip, next(_reader([line], separator)))))
+            for number, line in enumerate(top)
+            for separator in _SEPARATORS
+            if line.strip()
+        ]
+        if not candidates:
+            raise InputError(f"{location} is empty.")
+
+        def merit(file: CsvFile) -> tuple[int, int, int]:
+            return len(names & set(map(plain_name, file.header))), -file.lines_above_header, len(file.header)
+
+        return max(candidates, key=merit)
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        """These columns as text, then the whole line wherever its cells do not line up with the header."""
+        positions = {plain_name(name): position for position, name in enumerate(self.header)}
+        rows = self._rows()
+        while batch := list(islice(rows, _ROWS_PER_BATCH)):
+            cells, broken = zip(*batch, strict=True)
+            by_column = list(zip(*cells, strict=True))
+            arrays = [pa.array(by_column[positions[plain_name(name)]], pa.string()) for name in columns]
+            trimmed = [pc.utf8_trim_whitespace(array) for array in arrays]
+            yield pa.RecordBatch.from_arrays([*trimmed, pa.array(broken, pa.string())], [*columns, BROKEN])
+
+    def _rows(self) -> Iterator[tuple[list[str], str | None]]:
+        width, header = len(self.header), list(self.header)
+        named = max(position for position, name in enumerate(header, 1) if name)
+        with _lines(self.location, self.encoding) as lines:
+            reader = _reader(islice(lines, self.lines_above_header + 1, None), self.separator, strict=True)
+            last_whole_line = 0
+            try:
+                for cells in reader:
+                    last_whole_line = reader.line_num
+                    if cells == header or not "".join(cells).strip():
+                        continue
+                    if len(cells) == width:
+                        yield cells, None
+                    else:
+                        fits = len(cells) >= named and not "".join(cells[width:]).strip()
+                        yield (cells + [""] * width)[:width], None if fits else self.separator.join(cells)
+            except csv.Error as error:
+                line = self.lines_above_header + last_whole_line + 2
+                raise InputError(
+                    f"{self.location}, line {line}: a quote is misplaced or not closed ({error})."
+                ) from None
+
+
+def _reader(lines: Iterator[str] | list[str], separator: str, *, strict: bool = False) -> "csv.Reader":
+    csv.field_size_limit(_LARGEST_CELL)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+@contextmanager
+def _lines(location: str, encoding: str) -> Iterator[Iterator[str]]:
+    files, path = storage.filesystem(location)
+    try:
+        with files.open(path, "rt", encoding=encoding, newline="", compression=infer_compression(path)) as text:
+            yield chain([text.readline().removeprefix(_BYTE_ORDER_MARK)], text)
+    except UnicodeError as error:
+        raise _wrong_encoding(location, encoding, getattr(error, "reason", str(error))) from None
+    except (OSError, EOFError) as error:
+        raise InputError(f"Cannot read {location}: {error}") from None
+
+
+def _wrong_encoding(location: str, encoding: str, cause: str) -> InputError:
+    return InputError(
+        f"{location} is not {encoding} text: {cause}. Save it as UTF-8, or name its encoding, "
+        "as in --set inputs.encoding=windows-1252 (or inputs.<table>.encoding for one table)."
+    )

@@ -1,0 +1,62 @@
+"""The funnel from rows read to pools that train."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+from pydantic.dataclasses import dataclass
+
+TRAINS = "trains"
+"""The status of a pool with two or more bids, exactly one hire and no refused bid."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: str
+    rows: int
+    example: str
+
+    def __str__(self) -> str:
+        return f"{self.rows:,} where {self.reason}, such as {self.example}"
+
+
+class TableCount(BaseModel):
+    origin: str
+    fates: dict[str, int]
+    """Rows by what became of them: used, duplicate, repeat, withdrawn, forgotten or refused."""
+    refusals: list[Refusal]
+    filled: list[str]
+    """Our columns that hold at least one value."""
+    ignored: list[str]
+    """The source's columns that nothing uses."""
+
+    @property
+    def read(self) -> int:
+        return sum(self.fates.values())
+
+    @property
+    def used(self) -> int:
+        return self.fates.get("used", 0)
+
+
+class Funnel(BaseModel):
+    tables: dict[str, TableCount]
+    pools: dict[str, int]
+    """Posts by their pool's status."""
+
+    def lines(self) -> Iterator[str]:
+        for name, count in self.tables.items():
+            others = [f", {rows:,} {fate}" for fate, rows in count.fates.items() if fate != "used"]
+            yield f"{name}: {count.read:,} read, {count.used:,} used{''.join(others)} ({count.origin})"
+            yield f"  columns: {', '.join(count.filled)}"
+            if count.ignored:
+                yield f"  ignored: {', '.join(count.ignored)}"
+            yield from (f"  refused {refusal}" for refusal in count.refusals)
+        others = [f", {posts:,} with {status}" for status, posts in self.pools.items() if status != TRAINS]
+        yield f"pools: {sum(self.pools.values()):,} posts, {self.pools.get(TRAINS, 0):,} that train{''.join(others)}"
+
+    def without_examples(self) -> "Funnel":
+        """Examples are people's data, which belongs in `rejects` alone, where it can be forgotten."""
+        funnel = self.model_copy(deep=True)
+        for count in funnel.tables.values():
+            count.refusals = [Refusal(refusal.reason, refusal.rows, "") for refusal in count.refusals]
+        return funnel

@@ -1,0 +1,174 @@
+"""Turns a column, however it was typed or spelled, into the value that its kind means. Null where it means none."""
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+from pyspark.sql.types import (
+    ArrayType,
+    BooleanType,
+    DataType,
+    DateType,
+    DoubleType,
+    FloatType,
+    NumericType,
+    StringType,
+    TimestampNTZType,
+    TimestampType,
+)
+
+from gigsignal.inputs.schema import MEMBERSHIP_PLANS, Kind
+from gigsignal.inputs.spelling import NUMERIC_DATE, number_pattern
+
+_SQL_TYPES = {Kind.SKILLS: "array<string>", Kind.FLAG: "boolean", Kind.TIME: "timestamp"}
+
+_MISSING = ("", "null", "na", "n/a", "#n/a", "none", "nat", "<na>", "\\n", "-")
+_TRUE, _FALSE = ("1", "1.0", "1,0", "true", "t", "yes", "y"), ("0", "0.0", "0,0", "false", "f", "no", "n")
+_SPACE = " \t\r\n\u00a0"
+_WORDED_DATES = ("d MMM yyyy", "d MMMM yyyy", "d-MMM-yyyy", "MMM d[,] yyyy", "MMMM d[,] yyyy", "yyyy-M-d")
+_CLOCKS = ("[[,] H:mm[:ss]]", "[,] h:mm[:ss] a")
+
+
+def _sql_type(kind: Kind) -> str:
+    return "double" if kind.is_numeric else _SQL_TYPES.get(kind, "string")
+
+
+def no_value(kind: Kind) -> Column:
+    return (F.array() if kind is Kind.SKILLS else F.lit(None)).cast(_sql_type(kind))
+
+
+def is_blank(raw: Column, given: DataType, kind: Kind) -> Column:
+    """Whether a cell says that it has no value. Only numbers, flags and times do so in words: `NA` is Namibia."""
+    if not isinstance(given, StringType):
+        return raw.isNull()
+    missing = _MISSING if _sql_type(kind) in ("double", "boolean", "timestamp") else ("",)
+    return raw.isNull() | F.lower(_trimmed(raw)).isin(*missing)
+
+
+def parse(raw: Column, given: DataType, kind: Kind, spelling: str | None) -> Column:
+    match kind:
+        case Kind.ID:
+            return _id(raw, given)
+        case Kind.SKILLS:
+            return _skills(raw, given)
+        case Kind.TIME:
+            return _time(raw, given, spelling)
+        case Kind.FLAG:
+            return _flag(raw, given)
+        case Kind.CODE:
+            return F.upper(_name(raw))
+        case Kind.CATEGORY:
+            return _name(raw)
+        case Kind.PRICE_TYPE:
+            return F.when(_word(raw).isin("fixed", "hourly"), _word(raw))
+        case Kind.MEMBERSHIP:
+            plans = F.create_map(*[F.lit(item) for plan in MEMBERSHIP_PLANS.items() for item in plan])
+            return F.coalesce(F.try_element_at(plans, _word(raw)), _number(raw, given, spelling))
+        case _:
+            return _number(raw, given, spelling)
+
+
+def is_allowed(value: Column, kind: Kind, rating_scale: tuple[float, float]) -> Column:
+    """Whether a parsed value is within its kind's range. Spark sorts NaN above infinity, so it is within none."""
+    infinity = float("inf")
+    match kind:
+        case Kind.NUMBER:
+            return F.abs(value) < infinity
+        case Kind.AMOUNT:
+            return (value >= 0) & (value < infinity)
+        case Kind.RATE:
+            return (value > 0) & (value < infinity)
+        case Kind.SHARE:
+            return value.between(0, 1)
+        case Kind.MEMBERSHIP:
+            return value.between(1, 6)
+        case Kind.RATING:
+            return value.between(*rating_scale)
+        case _:
+            return value.isNotNull()
+
+
+def _trimmed(raw: Column) -> Column:
+    return F.btrim(raw.cast("string"), F.lit(_SPACE))
+
+
+def _name(raw: Column) -> Column:
+    return F.nullif(_trimmed(raw), F.lit(""))
+
+
+def _word(raw: Column) -> Column:
+    return F.lower(_trimmed(raw))
+
+
+def _id(raw: Column, given: DataType) -> Column:
+    if isinstance(given, FloatType | DoubleType):
+        # pandas turns whole numbers into floats when one is missing. Large ones have lost their last digits.
+        exact = F.abs(raw) < (2**53 if isinstance(given, DoubleType) else 2**24)
+        return F.when(exact & (raw % 1 == 0), raw.try_cast("long").cast("string"))
+    if not isinstance(given, StringType):
+        return raw.cast("string")
+    rounded_by_a_spreadsheet = raw.contains("E+") & raw.rlike(r"^\d([.,]\d+)?E\+\d+$")
+    return F.when((F.trim(raw) != "") & ~rounded_by_a_spreadsheet, raw)
+
+
+def _skills(raw: Column, given: DataType) -> Column:
+    if isinstance(given, ArrayType):
+        names = raw.try_cast("array<string>")
+    else:
+        # pandas saves a list in a CSV cell as ['a', 'b'].
+        text = raw.cast("string")
+        listed = F.when(text.rlike(r"""^\[\s*(["']|\])"""), F.from_json(text, "array<string>"))
+        names = F.coalesce(listed, F.split(text, "[|,;]"))
+    cleaned = F.array_sort(F.array_distinct(F.filter(F.transform(names, _word), lambda name: name != "")))
+    return F.coalesce(cleaned, no_value(Kind.SKILLS))
+
+
+def _flag(raw: Column, given: DataType) -> Column:
+    if isinstance(given, BooleanType):
+        return raw
+    if isinstance(given, NumericType):
+        return F.when(raw.isin(0, 1), raw == 1)
+    return F.when(_word(raw).isin(*_TRUE), True).when(_word(raw).isin(*_FALSE), False)
+
+
+def _number(raw: Column, given: DataType, decimal: str | None) -> Column:
+    if isinstance(given, NumericType | BooleanType):
+        return raw.cast("double")
+    text, mark = _trimmed(raw), decimal or "."
+    # Spark's own cast would also take NaN, inf and 5d.
+    digits = F.translate(text, mark + ".,".replace(mark, "") + " '\u2019\u00a0\u202f", ".")
+    truth = F.when(F.lower(text) == "true", 1.0).when(F.lower(text) == "false", 0.0)
+    return F.when(text.rlike(number_pattern(mark)), digits.try_cast("double")).otherwise(truth)
+
+
+def _time(raw: Column, given: DataType, date_order: str | None) -> Column:
+    if isinstance(given, TimestampType | TimestampNTZType | DateType):
+        return raw.cast("timestamp")
+    if isinstance(given, NumericType):
+        # Parquet's nanosecond times, which pandas writes, reach Spark as plain numbers.
+        nanoseconds = F.when(
+            raw.between(1e17, 9e18), F.timestamp_micros(F.call_function("div", raw.try_cast("long"), F.lit(1000)))
+        )
+        return F.coalesce(nanoseconds, _time_from_number(raw.cast("double")))
+    text = _trimmed(raw)
+    year_first = F.regexp_replace(text, r"^(\d{4})[/.](\d{1,2})[/.]", "$1-$2-")
+    iso = F.regexp_replace(year_first, NUMERIC_DATE, "$3-$1-$2" if date_order == "month_first" else "$3-$2-$1")
+    worded = [F.try_to_timestamp(iso, F.lit(date + clock)) for date in _WORDED_DATES for clock in _CLOCKS]
+    return F.coalesce(
+        _time_from_iso(text),
+        F.when(text.rlike(r"^\d+(\.\d+)?([eE]\d+)?$"), _time_from_number(text.try_cast("double"))),
+        _time_from_iso(iso),
+        F.when(text.rlike("[A-Za-z]{2}"), F.coalesce(*worded)),
+    )
+
+
+def _time_from_iso(text: Column) -> Column:
+    # Spark's own cast would also take a bare year, or a bare clock time as today's.
+    return F.when(text.rlike(r"^\d{4}-\d{1,2}-\d{1,2}"), text.try_cast("timestamp"))
+
+
+def _time_from_number(number: Column) -> Column:
+    """Unix seconds, or a date such as 20240131. Milliseconds and a spreadsheet's day numbers are refused."""
+    compact_date = F.try_to_timestamp(number.try_cast("long").cast("string"), F.lit("yyyyMMdd"))
+    is_seconds = number.between(0, 1e10) & ~number.between(32_000, 55_000)
+    return F.coalesce(
+        F.when(number.between(19_700_101, 21_001_231), compact_date), F.when(is_seconds, F.timestamp_seconds(number))
+    )

@@ -1,0 +1,80 @@
+"""Where each table comes from and which of its columns are wanted. Needs no Spark, so that faults show at once."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from gigsignal import storage
+from gigsignal.config import Settings, Source
+from gigsignal.errors import InputError
+from gigsignal.inputs.csv_file import CsvFile, plain_name
+from gigsignal.inputs.locate import Files, find_table, list_files
+from gigsignal.inputs.schema import BIDS, TABLES, Table
+
+
+@dataclass(frozen=True)
+class Plan:
+    table: Table
+    source: Source
+    origin: str
+    """What messages call the source."""
+    files: Files | None = None
+    csv_files: list[CsvFile] = field(default_factory=list)
+
+    def match(self, found: Sequence[str]) -> dict[str, str]:
+        """The source's spelling of each of our columns that is not mapped. Stops if a required one is missing."""
+        matched = {}
+        for name in self.table.names:
+            spellings = [spelled for spelled in found if plain_name(spelled) == plain_name(name)]
+            if name in self.source.columns or not spellings:
+                continue
+            if len(spellings) > 1:
+                raise InputError(f"{self.origin} has the column {name} twice: {' and '.join(map(repr, spellings))}.")
+            matched[name] = spellings[0]
+        missing = [
+            name for name in self.table.required if name not in matched and self.source.columns.get(name) is None
+        ]
+        if missing:
+            raise InputError(
+                f"{self.origin} has no column {' or '.join(missing)}. Its columns are: {', '.join(found)}. "
+                f"If one goes by another name, add --set inputs.{self.table.name}.columns.{missing[0]}=ITS_NAME."
+            )
+        return matched
+
+    def used(self, found: Sequence[str]) -> list[str]:
+        """The source's columns that are ours by name, or that a mapping mentions."""
+        matched, mentioned = self.match(found).values(), {name.lower() for name in self._mentioned()}
+        return [name for name in found if name in matched or name.strip().lower() in mentioned]
+
+    def _mentioned(self) -> list[str]:
+        expressions = [str(text).strip() for text in self.source.columns.values() if text is not None]
+        return expressions + [word.strip("`") for text in expressions for word in re.findall(r"`[^`]+`|\w+", text)]
+
+    def with_csv_headers(self, locations: Collection[str]) -> "Plan":
+        wanted = [*self.table.names, *self._mentioned()]
+        files = [CsvFile.open(location, self.source.encoding, wanted) for location in locations]
+        columns = [sorted(map(plain_name, replace(self, origin=file.location).used(file.header))) for file in files]
+        for file, own in zip(files, columns, strict=True):
+            if own != columns[0]:
+                raise InputError(f"{file.location} and {files[0].location} are one table, but their columns differ.")
+        return replace(self, csv_files=files)
+
+
+def plan_inputs(settings: Settings, given: Collection[str] = ()) -> dict[str, Plan]:
+    """A plan for each table that exists. `given` names those that the caller passes as DataFrames."""
+    plans = {}
+    for name, declared in TABLES.items():
+        table = declared.with_numbers(settings.hiring.extra_features) if declared is BIDS else declared
+        source = settings.inputs.source(name)
+        if name in given:
+            plans[name] = Plan(table, source, f"the {name} DataFrame")
+        elif source.table or source.query:
+            plans[name] = Plan(table, source, f"the table {source.table}" if source.table else f"inputs.{name}.query")
+        elif location := source.path or (settings.input and find_table(storage.absolute(settings.input), name)):
+            files = list_files(storage.absolute(location))
+            plan = Plan(table, source, files.location, files)
+            plans[name] = plan.with_csv_headers(files.listing) if files.format == "csv" else plan
+    if "bids" not in plans and "contracts" not in plans:
+        where = f"{settings.input} holds neither" if settings.input else "Give --input, or set inputs.<table> for"
+        raise InputError(f"{where} bids {'nor' if settings.input else 'or'} contracts: there is nothing to model.")
+    return plans

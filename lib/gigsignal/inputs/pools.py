@@ -1,0 +1,67 @@
+"""Each post's pool of bids, and whether it can teach the hiring model."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from gigsignal.errors import InputError
+from gigsignal.inputs.funnel import TRAINS
+from gigsignal.inputs.rows import FATE, REFUSED, USED
+from gigsignal.inputs.schema import MAX_BIDS_PER_POST, MAX_CONTRACTS_PER_CONTRACTOR
+
+
+def form_pools(posts: DataFrame, judged_bids: DataFrame) -> DataFrame:
+    used = F.col(FATE) == USED
+    hired = used & F.col("hired")
+    counts = judged_bids.groupBy("post_id").agg(
+        F.count_if(used).cast("int").alias("size"),
+        F.count_if(hired).cast("int").alias("hires"),
+        F.bool_or(F.col(FATE) == REFUSED).alias("has_refused_bid"),
+        F.min(F.when(used, F.col("bid_at"))).alias("first_bid_at"),
+    )
+    size, hires = F.coalesce("size", F.lit(0)), F.coalesce("hires", F.lit(0))
+    status = (
+        F.when(F.col("has_refused_bid"), "a refused bid")
+        .when(size == 0, "no bids")
+        .when(size == 1, "one bid")
+        .when(hires == 0, "no hire")
+        .when(hires > 1, "several hires")
+        .otherwise(TRAINS)
+    )
+    keyed = posts.withColumn("category_key", F.lower("category"))
+    commonest_spelling = keyed.groupBy("category_key").agg(F.mode("category", deterministic=True).alias("spelled"))
+    return (
+        keyed.join(counts, "post_id", "left")
+        .join(commonest_spelling, "category_key", "left")
+        .select(
+            "post_id",
+            F.col("spelled").alias("category"),
+            "category_key",
+            "skills",
+            "budget_min",
+            "budget_max",
+            F.coalesce((F.col("budget_min") + F.col("budget_max")) / 2, "budget_min", "budget_max").alias("budget"),
+            "price_type",
+            "employer_country",
+            F.coalesce("posted_at", "first_bid_at").alias("opened_at"),
+            size.alias("size"),
+            hires.alias("hires"),
+            status.alias("status"),
+        )
+    )
+
+
+def count_pools(pools: DataFrame) -> dict[str, int]:
+    too_large = F.max(F.when(F.col("size") > MAX_BIDS_PER_POST, F.col("post_id"))).alias("too_large")
+    statuses = pools.groupBy("status").agg(F.count("*").alias("posts"), too_large).collect()
+    for post_id in filter(None, (status.too_large for status in statuses)):
+        raise InputError(f"bids: post {post_id} has more than {MAX_BIDS_PER_POST:,} bids, which is the limit.")
+    return dict(sorted((status.status, status.posts) for status in statuses))
+
+
+def check_career_lengths(contracts: DataFrame) -> None:
+    too_long = contracts.groupBy("contractor_id").count().where(F.col("count") > MAX_CONTRACTS_PER_CONTRACTOR)
+    for career in too_long.take(1):
+        raise InputError(
+            f"contracts: contractor {career.contractor_id} has {career['count']:,} contracts, "
+            f"and the limit is {MAX_CONTRACTS_PER_CONTRACTOR:,}."
+        )

@@ -1,0 +1,105 @@
+"""Gives every input row a fate: used, collapsed, set aside or refused with a reason."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+from pyspark.sql.types import NullType
+
+from gigsignal.errors import InputError
+from gigsignal.inputs.csv_file import BROKEN
+from gigsignal.inputs.parse import is_allowed, is_blank, no_value, parse
+from gigsignal.inputs.plan import Plan
+from gigsignal.inputs.schema import Kind, Table
+
+FATE, REASON, ROW = "_fate", "_reason", "_row"
+USED, REFUSED = "used", "refused"
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """People who must not appear in any later run, as SHA-256 hashes of a salt and their id."""
+
+    salt: str = ""
+    hashes: Sequence[str] = ()
+
+    def includes(self, contractor_id: Column) -> Column:
+        if not self.hashes:
+            return F.lit(False)
+        return F.coalesce(F.sha2(F.concat(F.lit(self.salt), contractor_id), 256).isin(*self.hashes), F.lit(False))
+
+
+def typed_rows(
+    frame: DataFrame, plan: Plan, spellings: Mapping[str, str], rating_scale: tuple[float, float]
+) -> DataFrame:
+    """Every declared column, parsed. A row that breaks a rule has the first one as `REASON`, and its text as `ROW`."""
+    given = {field.name: field.dataType for field in frame.schema if field.name != BROKEN}
+    values, faults = [], [F.when(F.col(BROKEN).isNotNull(), "the line is broken, or has too few or too many cells")]
+    for name, kind in plan.table.columns.items():
+        if isinstance(given.get(name, NullType()), NullType):
+            values.append(no_value(kind).alias(name))
+            continue
+        shape = given[name].simpleString()
+        if "struct<" in shape or "map<" in shape or ("array<" in shape and kind is not Kind.SKILLS):
+            raise InputError(
+                f"{plan.origin}, column {name}: {shape} is not {kind.value}. "
+                f"Pick the value out of it in inputs.{plan.table.name}.columns.{name}."
+            )
+        raw = F.col(f"_raw.{name}")
+        values.append(parse(raw, given[name], kind, spellings.get(name)).alias(name))
+        allowed = F.coalesce(is_allowed(F.col(name), kind, rating_scale), F.lit(False))
+        is_key = kind is Kind.ID and name in plan.table.required
+        blank = F.when(is_blank(raw, given[name], kind), F.lit(f"{name} is empty" if is_key else None))
+        faults.append(F.when(~allowed, blank.otherwise(f"{name} is not {kind.value}")))
+    parsed = frame.select(F.struct(*given).alias("_raw"), BROKEN).select("_raw", BROKEN, *values)
+    judged = parsed.withColumn(REASON, F.coalesce(*faults))
+    text = F.when(F.col(REASON).isNotNull(), F.coalesce(BROKEN, F.to_json("_raw")))
+    return judged.select(*plan.table.names, REASON, text.alias(ROW))
+
+
+def collapse(rows: DataFrame, table: Table) -> DataFrame:
+    """Leaves one used row per key, whatever the order of the rows."""
+    sound = F.col(REASON).isNull()
+    content = F.col("_content")
+    # Spark's hash skips nulls, so (5, null) and (null, 5) would pass for duplicates.
+    blanks = [F.col(name).isNull() for name in table.names if name not in table.key]
+    rows = rows.withColumn("_content", F.xxhash64(*table.names, *blanks))
+    latest_first = Window.partitionBy(*table.key).orderBy(
+        sound.desc(), *[F.col(name).desc() for name in table.latest_by], content
+    )
+    every_version = latest_first.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
+    previous = F.lag(content).over(latest_first)
+    fate = F.when(~sound, REFUSED).when(previous == content, "duplicate").when(previous.isNotNull(), "repeat")
+    changes = {FATE: fate.otherwise(USED)}
+    if "hired" in table.columns:
+        changes["hired"] = F.max(F.when(sound, F.col("hired"))).over(every_version)
+    if table.latest_by:
+        return rows.withColumns(changes).drop("_content")
+    versions = [extreme(F.when(sound, content)).over(every_version) for extreme in (F.min, F.max)]
+    marked = rows.withColumns(changes | {"_conflict": versions[0] != versions[1]})
+    conflict = F.col("_conflict") & (F.col(FATE) != "duplicate")
+    reason = f"another row has the same {table.key[0]} and different values"
+    return refuse(marked, table, conflict, F.lit(reason)).drop("_content", "_conflict")
+
+
+def refuse(rows: DataFrame, table: Table, condition: Column, reason: Column) -> DataFrame:
+    """Refuses the rows that meet a condition, unless they are refused already."""
+    newly = condition & F.col(REASON).isNull()
+    changes = {FATE: F.lit(REFUSED), REASON: reason, ROW: F.to_json(F.struct(*table.names))}
+    return rows.withColumns({name: F.when(newly, value).otherwise(F.col(name)) for name, value in changes.items()})
+
+
+def set_aside(rows: DataFrame, condition: Column, fate: str) -> DataFrame:
+    return rows.withColumn(FATE, F.when(condition & (F.col(FATE) == USED), fate).otherwise(F.col(FATE)))
+
+
+def erase(rows: DataFrame, forgotten: Forgotten) -> DataFrame:
+    """Keeps a forgotten person's rows for the count alone."""
+    if not forgotten.hashes:
+        return rows
+    in_broken_line = F.exists(F.split(F.col(ROW), r"""[\s,;|:"'{}]+"""), forgotten.includes)
+    theirs = forgotten.includes(F.col("contractor_id")) | (F.col(REASON).startswith("the line") & in_broken_line)
+    kept = [F.when(~F.col("_theirs"), F.col(name)).alias(name) for name in rows.columns if name != FATE]
+    fate = F.when(F.col("_theirs"), "forgotten").otherwise(F.col(FATE))
+    return rows.withColumn("_theirs", F.coalesce(theirs, F.lit(False))).select(*kept, fate.alias(FATE))

@@ -1,0 +1,131 @@
+"""The SparkSession: the caller's where there is one, and otherwise one that gigsignal starts and stops."""
+
+import logging
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from gigsignal.errors import GigsignalError
+
+_SMALL_INPUT_BYTES = 30 * 2**20
+
+# What results depend on. Set on every session, and put back on one that is not ours.
+_REQUIRED = {
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.caseSensitive": "false",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",  # pandas writes nanoseconds, which Spark otherwise refuses
+}
+_DELTA = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+}
+_TUNING = {
+    "spark.databricks.delta.snapshotPartitions": "1",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.shuffle.file.buffer": "256k",
+}
+
+
+@contextmanager
+def spark_session(
+    options: Mapping[str, str] | None = None, input_bytes: int | None = None, spark: SparkSession | None = None
+) -> Iterator[SparkSession]:
+    """A session in UTC. `options` and the size of the input matter only when a new one has to be started."""
+    with ExitStack() as cleanup:
+        spark = spark or SparkSession.getActiveSession()
+        if spark is None:
+            spark = _start(dict(options or {}), input_bytes, cleanup)
+        for key, value in _REQUIRED.items():
+            with suppress(PySparkException):  # serverless compute lets only a few be set
+                earlier = spark.conf.get(key)
+                spark.conf.set(key, value)
+                cleanup.callback(spark.conf.set, key, earlier)
+        yield spark
+
+
+def _start(options: dict[str, str], input_bytes: int | None, cleanup: ExitStack) -> SparkSession:
+    builder = SparkSession.Builder().appName("gigsignal")
+    if "DATABRICKS_RUNTIME_VERSION" in os.environ:
+        return builder.getOrCreate()
+    # Spark logs a failed query as JSON, stack trace and all, before it raises.
+    for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+        logging.getLogger(logger).disabled = True
+    if "SPARK_REMOTE" in os.environ or "spark.remote" in options:
+        spark = builder.config(map=dict(options)).getOrCreate()
+    elif "PYSPARK_GATEWAY_PORT" in os.environ:  # under spark-submit, which has started the JVM
+        spark = builder.config(map=_DELTA | _TUNING | options).getOrCreate()
+    else:
+        spark = _launch(builder, _DELTA | _TUNING | _local_options(options, input_bytes) | options)
+    cleanup.callback(spark.stop)
+    return spark
+
+
+def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[str, str]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    memory_mb = min(psutil.virtual_memory().total // 2**20 // 3, 1536 * max(cores, 2))
+    java = [
+        "-XX:+UseParallelGC",
+        f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}",
+    ]
+    chosen = {
+        "spark.master": f"local[{cores}]",
+        "spark.driver.memory": f"{memory_mb}m",
+        "spark.sql.shuffle.partitions": str(16 * cores),
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    if input_bytes is not None and input_bytes < _SMALL_INPUT_BYTES:
+        # A short job is over before the optimising compilers, the JVM's and Spark's, have paid for themselves.
+        java += ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m", "-XX:MetaspaceSize=512m", "-Xms512m"]
+        chosen |= {"spark.sql.codegen.wholeStage": "false", "spark.sql.shuffle.partitions": str(cores)}
+    if options.get("spark.master", "local").startswith("local"):
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    return chosen | {"spark.driver.defaultJavaOptions": " ".join(java)}
+
+
+def _launch(builder: SparkSession.Builder, options: dict[str, str]) -> SparkSession:
+    """Starts the JVM with Delta's JARs. Its chatter goes to a file, which is shown only if it fails to start."""
+    from delta import configure_spark_with_delta_pip
+
+    if not shutil.which("java") and not os.environ.get("JAVA_HOME"):
+        raise GigsignalError("Spark needs Java 17 or later, and there is no java on the PATH and no JAVA_HOME.")
+    packages = options.pop("spark.jars.packages", "").split(",")
+    builder = configure_spark_with_delta_pip(builder.config(map=dict(options)), list(filter(None, packages)))
+    with tempfile.TemporaryFile("w+") as chatter:
+        try:
+            with _redirected(chatter.fileno()):
+                return builder.getOrCreate()
+        except Exception as error:
+            chatter.seek(0)
+            last_lines = [line for line in chatter.read().splitlines() if line.strip() and "\tat " not in line][-8:]
+            raise GigsignalError(
+                "Spark did not start. It needs Java 17 or later and, the first time, Maven Central for Delta's JARs.\n"
+                + "\n".join(last_lines or [str(error).splitlines()[0]])
+            ) from error
+
+
+@contextmanager
+def _redirected(descriptor: int) -> Iterator[None]:
+    """Points standard output and error elsewhere, for the processes that start meanwhile to inherit."""
+    sys.stdout.flush()
+    originals = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        for stream in originals:
+            os.dup2(descriptor, stream)
+        yield
+    finally:
+        for stream, original in originals.items():
+            os.dup2(original, stream)
+            os.close(original)

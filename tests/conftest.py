@@ -1,0 +1,47 @@
+import itertools
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def spark():
+    from gigsignal.lake.session import spark_session
+
+    with spark_session(input_bytes=0) as session:
+        yield session
+
+
+@pytest.fixture(scope="session")
+def store(spark, tmp_path_factory):
+    folder, numbers = tmp_path_factory.mktemp("work"), itertools.count()
+
+    def store(frame, name):
+        path = str(folder / f"{name}-{next(numbers)}")
+        frame.write.parquet(path)
+        return spark.read.schema(frame.schema).parquet(path)
+
+    return store
+
+
+@pytest.fixture(scope="session")
+def clean(spark, store):
+    """Cleans a folder, or tables given as lists of dicts or pandas frames, into a Market."""
+    import pandas as pd
+
+    from gigsignal.config import load_settings
+    from gigsignal.inputs.clean import clean_market
+
+    def clean(folder=None, overrides=(), **tables):
+        frames = {name: spark.createDataFrame(pd.DataFrame(rows)) for name, rows in tables.items()}
+        return clean_market(spark, load_settings(overrides=overrides, input=folder), store, frames)
+
+    return clean
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "GIGSIGNAL_REAL_DATA" not in os.environ:
+        pytest.skip("set GIGSIGNAL_REAL_DATA to the folder that holds topcoder and swissmetro")
+    return Path(os.environ["GIGSIGNAL_REAL_DATA"])
