@@ -1,0 +1,21 @@
+"""What features are made from, besides the input. Stored with the model, so that scoring makes the same ones."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from gigsignal.hiring.country import CountryMatch
+from gigsignal.splits import Split
+
+
+@dataclass(frozen=True)
+class Design:
+    attributes: list[str]
+    split: Split
+    country: CountryMatch
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"attributes": self.attributes, "split": asdict(self.split), "country_hires": self.country.hires}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Design":
+        return cls(stored["attributes"], Split(**stored["split"]), CountryMatch(stored["country_hires"]))

@@ -1,0 +1,75 @@
+"""Finishes the attributes that depend on the pool, scales them within it, and packs a bucket of pools into blocks."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gigsignal.hiring.blocks import POOLS_PER_BLOCK, Block
+from gigsignal.hiring.country import CountryMatch
+from gigsignal.hiring.model.pools import Pools
+from gigsignal.history.columns import numbers
+
+
+def price_budget(price: np.ndarray, budget_min: np.ndarray | float) -> np.ndarray:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(budget_min > 0, (price - budget_min) / budget_min, np.nan)
+
+
+def pack_pools(
+    rows: pa.Table, carried: Sequence[str], attributes: Sequence[str], country: CountryMatch
+) -> Iterator[pa.RecordBatch]:
+    """`rows` holds pools, and bids with their `carried` attributes packed in `values`."""
+    is_pool = rows["pool"].is_valid()
+    posts = rows.select(["post_id", "place", "pool"]).filter(is_pool).flatten()
+    posts = posts.rename_columns([name.removeprefix("pool.") for name in posts.column_names])
+    posts = posts.sort_by([("part", "ascending"), ("place", "ascending")])
+    pool_of = pc.index_in(rows["post_id"], posts["post_id"].combine_chunks()).to_numpy()
+    bid_rows = np.flatnonzero(~is_pool.to_numpy())
+    bid_rows = bid_rows[np.lexsort((rows["place"].to_numpy()[bid_rows], pool_of[bid_rows]))]
+    bids, pool_of = rows.drop_columns(["pool", "post_id", "place"]).take(bid_rows), pool_of[bid_rows]
+
+    packed = np.frombuffer(bids["values"].combine_chunks().buffers()[2], count=len(bids) * len(carried))
+    columns = dict(zip(carried, packed.reshape(len(bids), len(carried)).T, strict=True))
+    category = posts["category_key"].fill_null("").to_numpy()
+    if "price_budget" in attributes:
+        columns["price_budget"] = price_budget(columns["price"], numbers(posts["budget_min"])[pool_of])
+    if "country_match" in attributes:
+        of_post = {"category": category, "employer_country": posts["employer_country"].to_numpy()}
+        pairs = pd.DataFrame({name: pd.Categorical(values)[pool_of] for name, values in of_post.items()})
+        bidder_country = bids["country"].dictionary_encode().to_pandas()
+        columns["country_match"] = country.of(
+            pairs.assign(country=bidder_country, fold=posts["fold"].to_numpy()[pool_of])
+        )
+
+    sizes = np.bincount(pool_of)
+    starts = np.append(0, np.cumsum(sizes))
+    won = np.flatnonzero(bids["hired"].fill_null(False).to_numpy() & posts["trains"].to_numpy()[pool_of])
+    winner, completed = np.full(len(posts), -1), np.zeros(len(posts), bool)
+    winner[pool_of[won]], completed[pool_of[won]] = won - starts[pool_of[won]], bids["completed"].to_numpy()[won]
+    about_pools = (winner, category, numbers(posts["budget"]), posts["hourly"].fill_null(False).to_numpy(), completed)
+
+    for first, end in _block_bounds(posts["part"].to_numpy()):
+        own = slice(starts[first], starts[end])
+        values = np.array([columns[name][own] for name in attributes]).T
+        yield Block(
+            part=posts["part"][first].as_py(),
+            number=posts["place"][first].as_py(),
+            pools=Pools.of(sizes[first:end], values, *(array[first:end] for array in about_pools)),
+            values=values,
+            posts=posts.select(["post_id", "category", "split"])[first:end],
+            bids=bids.select(["contractor_id", "hired", "country"])[own],
+        ).to_row()
+
+
+def _block_bounds(parts: np.ndarray) -> Iterator[tuple[int, int]]:
+    """Cuts each run of one part into blocks of equal size."""
+    _, firsts, counts = np.unique(parts, return_index=True, return_counts=True)
+    for first, count in zip(firsts, counts, strict=True):
+        yield from pairwise(
+            np.linspace(first, first + count, math.ceil(count / POOLS_PER_BLOCK) + 1, dtype=int).tolist()
+        )

@@ -1,0 +1,117 @@
+"""The only module that imports Petastorm.
+
+Petastorm 0.12.1 is written for a dataset API that pyarrow has removed, and for names that numpy 2 has removed. Its own
+modules, and no others, are handed stand-ins for them. `setup.py` pins the release, because this leans on its internals.
+"""
+
+import json
+import pickle
+import sys
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from types import ModuleType, SimpleNamespace
+from typing import IO, Any
+
+import fsspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from fsspec.implementations.local import LocalFileSystem
+
+from gigsignal.errors import GigsignalError
+
+_METADATA_FILE = "_common_metadata"
+_REMOVED_MODULES = {
+    "pyarrow.filesystem": SimpleNamespace(LocalFileSystem=LocalFileSystem),
+    "pyarrow.hdfs": SimpleNamespace(HadoopFileSystem=object),
+}
+
+sys.modules.update(_REMOVED_MODULES)  # type: ignore[arg-type]
+try:
+    from petastorm import arrow_reader_worker, fs_utils, py_dict_reader_worker, reader, unischema
+    from petastorm.codecs import NdarrayCodec
+    from petastorm.etl import dataset_metadata
+    from petastorm.workers_pool.thread_pool import ThreadPool
+finally:
+    for _name in _REMOVED_MODULES:
+        del sys.modules[_name]
+
+
+@dataclass
+class _RowGroup:
+    path: str
+    open_file_func: Callable[[str], IO[bytes]]
+    row_group: int = 0
+    partition_keys: Sequence[Any] = ()
+
+    def read(self, columns: Collection[str], partitions: None = None) -> pa.Table:
+        with self.open_file_func(self.path) as file:
+            return pq.ParquetFile(file).read_row_group(self.row_group, sorted(columns), use_threads=False)
+
+
+class _Folder:
+    """One flat folder of Parquet files, with the attributes that Petastorm reads of the old `ParquetDataset`."""
+
+    metadata = partitions = None
+
+    def __init__(self, path: str, filesystem: fsspec.AbstractFileSystem, **_: Any) -> None:
+        self.paths, self.fs = path, filesystem
+        self.pieces = [_RowGroup(file, filesystem.open) for file in _data_files(filesystem, path)]
+        with filesystem.open(f"{path}/{_METADATA_FILE}") as file:
+            self.common_metadata = pq.read_metadata(file)
+
+
+def _extended(module: ModuleType, **names: Any) -> SimpleNamespace:
+    return SimpleNamespace(**vars(module) | names)
+
+
+for _module in (reader, dataset_metadata, py_dict_reader_worker, arrow_reader_worker):
+    _module.pq = _extended(pq, ParquetDataset=_Folder, ParquetDatasetPiece=_RowGroup)
+unischema.np = arrow_reader_worker.np = _extended(np, unicode_=np.str_, string_=np.bytes_)
+fs_utils.pyarrow = _extended(pa, localfs=LocalFileSystem())
+
+
+def write_metadata(
+    files: fsspec.AbstractFileSystem, path: str, key: str, arrays: Mapping[str, tuple[type, int]]
+) -> list[int]:
+    """Makes a folder of one-row row groups a Petastorm dataset. Returns each row's `key`, in Petastorm's order.
+
+    `materialize_dataset` would do the same, but it needs a SparkContext, which Spark Connect does not have.
+    """
+    fields = [unischema.UnischemaField(key, np.int64, (), None, False)]
+    fields += [
+        unischema.UnischemaField(name, dtype, (None,) * axes, NdarrayCodec(), False)
+        for name, (dtype, axes) in arrays.items()
+    ]
+    keys, row_groups = [], {}
+    for data_file in _data_files(files, path):
+        with files.open(data_file) as file:
+            parquet = pq.ParquetFile(file)
+            keys += parquet.read([key])[key].to_pylist()
+            row_groups[data_file.rpartition("/")[2]] = parquet.num_row_groups
+    if len(keys) != sum(row_groups.values()):
+        raise GigsignalError(f"Spark did not write one row group per block in {path}: parquet.block.* was overridden.")
+    metadata = {
+        dataset_metadata.UNISCHEMA_KEY: pickle.dumps(unischema.Unischema("Pools", fields)),
+        dataset_metadata.ROW_GROUPS_PER_FILE_KEY: json.dumps(row_groups),
+    }
+    with files.open(f"{path}/{_METADATA_FILE}", "wb") as file:
+        pq.write_metadata(parquet.schema_arrow.with_metadata(metadata), file)
+    return keys
+
+
+def read_rows(files: fsspec.AbstractFileSystem, path: str, order: Sequence[int]) -> Iterator[dict[str, Any]]:
+    """Decoded rows, from the row groups at these positions, in this order."""
+
+    class OrderedReader(reader.Reader):
+        def _filter_row_groups(self, *_: Any) -> tuple[list[int], None]:
+            return list(order), None
+
+    # One thread reads ahead of the trainer. Several would return rows in whatever order they finish.
+    pool = ThreadPool(workers_count=1, results_queue_size=8)
+    with OrderedReader(files, path, shuffle_row_groups=False, reader_pool=pool) as rows:
+        yield from (row._asdict() for row in rows)
+
+
+def _data_files(files: fsspec.AbstractFileSystem, path: str) -> list[str]:
+    return sorted(name for name in files.ls(path, detail=False) if name.endswith(".parquet"))
