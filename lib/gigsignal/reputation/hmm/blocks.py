@@ -19,10 +19,8 @@ class Block(NamedTuple):
     steps: np.ndarray
     """(longest + 1,): where each step's tasks begin. Unsigned, so that numba need not look out for negative indices."""
     weights: np.ndarray
-    z: np.ndarray
-    """(1 + signals, tasks), with a first row of ones."""
-    x: np.ndarray
-    """(1 + covariates, tasks), likewise."""
+    features: np.ndarray
+    """(1 + signals + covariates, tasks): ones, then Z, then X."""
     ends: np.ndarray
     """(3, tasks): the weight again, in the row of a top, a bottom or an in-between rating."""
     statistics: np.ndarray
@@ -49,6 +47,6 @@ def _block(sequences: Sequences, family: Family, firsts: np.ndarray, lengths: np
     rows = firsts[positions(widths)].astype(np.int64) + np.repeat(np.arange(len(widths)), widths)
     ratings, weights = sequences.ratings[rows].astype(float), sequences.weights[rows].astype(float)
     ends = at_ends(ratings)
-    z, x = (np.ascontiguousarray(np.vstack([np.ones(len(rows)), a[rows].T])) for a in (sequences.z, sequences.x))
+    features = np.ascontiguousarray(np.vstack([np.ones(len(rows)), sequences.z[rows].T, sequences.x[rows].T]))
     statistics = DISTRIBUTIONS[family].statistics(np.where(ends[2], ratings, 0.5))
-    return Block(rows, np.r_[0, np.cumsum(widths)].astype(np.uint64), weights, z, x, ends * weights, statistics)
+    return Block(rows, np.r_[0, np.cumsum(widths)].astype(np.uint64), weights, features, ends * weights, statistics)

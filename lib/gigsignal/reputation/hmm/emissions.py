@@ -1,152 +1,133 @@
-"""The four families of ratings strictly between the ends of the scale.
+"""What a state emits: a point mass at each end of the scale, and one of four families in between.
 
-Each family lives on its own natural support, and the rating is mapped onto that: the log-odds for the Gaussian, minus
-the logarithm for the Gamma and the LogNormal. With the map's Jacobian, all four are densities of the rating itself
-that integrate to 1 over (0, 1), so their likelihoods compare. Each has a location that rises with the rating, and a spread.
+Each family lives on its own support, and the rating is mapped onto that: the log-odds for the Gaussian, minus the
+logarithm for the Gamma and the LogNormal. With the map's Jacobian, all four are densities of the rating itself on
+(0, 1), so their likelihoods compare. Each has a location, which rises with the rating, and a spread.
 """
 
-from typing import Literal, Protocol, get_args
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 from scipy import special
 
-from gigsignal.compiled import compiled
+from gigsignal.reputation.hmm.vector_math import LOG_ROOT_TWO_PI, exp, kernel, log, log_gamma
 
 Family = Literal["gaussian", "gamma", "beta", "lognormal"]
 FAMILIES: tuple[Family, ...] = get_args(Family)
 
-Scores = tuple[np.ndarray, np.ndarray, np.ndarray]
-_LOG_ROOT_TWO_PI = 0.5 * float(np.log(2 * np.pi))
+LOCATION, TOP, BOTTOM, SPREAD = range(4)
+"""A state's first linear predictors. Those of its moves follow."""
+MOVES = 4
+
+_NORMAL, _GAMMA, _BETA = range(3)
 
 
-class Distribution(Protocol):
-    def link(self, ratings: np.ndarray) -> np.ndarray:
-        """The location of a distribution that is concentrated at each rating."""
-
-    def spread_per_rating(self, rating: float) -> float:
-        """The spread that gives a narrow distribution at `rating` one unit of standard deviation."""
-
-    def statistics(self, ratings: np.ndarray) -> np.ndarray:
-        """(statistics, tasks). The first is the part of the log-density that no parameter touches."""
-
-    def score(self, statistics: np.ndarray, location: np.ndarray, spread: np.ndarray) -> Scores:
-        """The rest of the log-density, and its derivatives by location and by spread: (states, tasks) each."""
-
-    def quantile(self, level: np.ndarray, location: np.ndarray, spread: np.ndarray) -> np.ndarray:
-        """The rating below which `level` of the distribution lies."""
-
-
-class _Normal:
-    """A normal distribution of the linked rating."""
-
-    def link(self, ratings: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
-
-    def link_slope(self, ratings: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
-
-    def spread_per_rating(self, rating: float) -> float:
-        return float(self.link_slope(np.asarray(rating)))
+@dataclass(frozen=True)
+class Distribution:
+    law: int
+    link: Callable[[np.ndarray], np.ndarray]
+    """The location of a distribution that is concentrated at a rating."""
+    spread_per_rating: Callable[[np.ndarray], np.ndarray]
+    """The spread that gives such a distribution one unit of standard deviation: but for the Beta, the link's slope."""
+    quantile: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    """The rating at a level, location and spread."""
 
     def statistics(self, ratings: np.ndarray) -> np.ndarray:
-        return np.stack([np.log(self.link_slope(ratings)) - _LOG_ROOT_TWO_PI, self.link(ratings)])
-
-    def score(self, statistics: np.ndarray, location: np.ndarray, spread: np.ndarray) -> Scores:
-        precision = 1 / spread
-        error = (statistics[1] - location) * precision
-        squared = error * error
-        return np.log(precision) - 0.5 * squared, error * precision, (squared - 1) * precision
+        """(2, tasks): all that `emit` needs of ratings between the ends."""
+        if self.law == _BETA:
+            return np.log([ratings, 1 - ratings])
+        return np.stack([self.link(ratings), np.log(self.spread_per_rating(ratings))])
 
 
-class _Gaussian(_Normal):
-    def link(self, ratings: np.ndarray) -> np.ndarray:
-        return np.log(ratings / (1 - ratings))
-
-    def link_slope(self, ratings: np.ndarray) -> np.ndarray:
-        return 1 / (ratings * (1 - ratings))
-
-    def quantile(self, level: np.ndarray, location: np.ndarray, spread: np.ndarray) -> np.ndarray:
-        return special.expit(location + spread * special.ndtri(level))
+def _log_log(ratings: np.ndarray) -> np.ndarray:
+    return -np.log(-np.log(ratings))
 
 
-class _LogNormal(_Normal):
-    def link(self, ratings: np.ndarray) -> np.ndarray:
-        return -np.log(-np.log(ratings))
-
-    def link_slope(self, ratings: np.ndarray) -> np.ndarray:
-        return -1 / (ratings * np.log(ratings))
-
-    def quantile(self, level: np.ndarray, location: np.ndarray, spread: np.ndarray) -> np.ndarray:
-        return np.exp(-np.exp(-location - spread * special.ndtri(level)))
-
-
-class _Gamma(_LogNormal):
-    """The shortfall, -log(rating), has mean exp(-location), and the spread is its coefficient of variation."""
-
-    def statistics(self, ratings: np.ndarray) -> np.ndarray:
-        return np.stack([np.log(self.link_slope(ratings)), self.link(ratings)])
-
-    def score(self, statistics: np.ndarray, location: np.ndarray, spread: np.ndarray) -> Scores:
-        shape = spread**-2
-        log_ratio = location - statistics[1]  # of the shortfall to its mean
-        ratio = np.exp(log_ratio)
-        gap = log_ratio - ratio + np.log(shape)
-        by_spread = (gap + (1 - special.digamma(shape))) * (-2 * shape / spread)
-        return shape * gap - special.gammaln(shape), shape * (1 - ratio), by_spread
-
-    def quantile(self, level: np.ndarray, location: np.ndarray, spread: np.ndarray) -> np.ndarray:
-        return np.exp(-special.gammainccinv(spread**-2, level) * spread**2 * np.exp(-location))
-
-
-class _Beta:
-    """The location is the log-odds of the mean, and the two shapes add up to 1 / spread²."""
-
-    link = _Gaussian().link
-
-    def spread_per_rating(self, rating: float) -> float:
-        return (rating * (1 - rating)) ** -0.5
-
-    def statistics(self, ratings: np.ndarray) -> np.ndarray:
-        logs = np.log([ratings, 1 - ratings])
-        return np.vstack([-logs.sum(0), logs])
-
-    def score(self, statistics: np.ndarray, location: np.ndarray, spread: np.ndarray) -> Scores:
-        total, odds = spread**-2, np.exp(location)
-        b = total / (1 + odds)
-        a = b * odds
-        (log_gamma_a, digamma_a), (log_gamma_b, digamma_b) = log_gamma(a), log_gamma(b)
-        value = a * statistics[1] + b * statistics[2] - (log_gamma_a + log_gamma_b - special.gammaln(total))
-        by_a, by_b = statistics[1] - digamma_a, statistics[2] - digamma_b
-        by_spread = (a * by_a + b * by_b + total * special.digamma(total)) * (-2 / spread)
-        return value, (by_a - by_b) * (a * b / total), by_spread
-
-    def quantile(self, level: np.ndarray, location: np.ndarray, spread: np.ndarray) -> np.ndarray:
-        return special.betaincinv(special.expit(location) / spread**2, special.expit(-location) / spread**2, level)
+def _log_log_slope(ratings: np.ndarray) -> np.ndarray:
+    return -1 / (ratings * np.log(ratings))
 
 
 DISTRIBUTIONS: dict[Family, Distribution] = {
-    "gaussian": _Gaussian(),
-    "gamma": _Gamma(),
-    "beta": _Beta(),
-    "lognormal": _LogNormal(),
+    "gaussian": Distribution(
+        _NORMAL,
+        special.logit,
+        lambda y: 1 / (y * (1 - y)),
+        lambda level, m, s: special.expit(m + s * special.ndtri(level)),
+    ),
+    # -log(rating) has mean exp(-location), and the spread is its coefficient of variation.
+    "gamma": Distribution(
+        _GAMMA,
+        _log_log,
+        _log_log_slope,
+        lambda level, m, s: np.exp(-special.gammainccinv(s**-2, level) * s**2 * np.exp(-m)),
+    ),
+    # The location is the log-odds of the mean, and the two shapes add up to 1 / spread².
+    "beta": Distribution(
+        _BETA,
+        special.logit,
+        lambda y: (y * (1 - y)) ** -0.5,
+        lambda level, m, s: special.betaincinv(special.expit(m) / s**2, special.expit(-m) / s**2, level),
+    ),
+    "lognormal": Distribution(
+        _NORMAL,
+        _log_log,
+        _log_log_slope,
+        lambda level, m, s: np.exp(-np.exp(-m - s * special.ndtri(level))),
+    ),
 }
 
 
-def log_gamma(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """log Γ(a) and its derivative, to 1e-11. Unlike scipy's, this uses vector instructions."""
-    t = a * (a + 7)
-    value, slope = np.log(t * (t + 6) * (t + 10) * (t + 12)), np.log(a + 8)
-    _stirling(a.ravel(), value.ravel(), slope.ravel())
-    return value, slope
+@kernel
+def emit(
+    law: int, floor: float, statistics: np.ndarray, ends: np.ndarray, values: np.ndarray, log_density: np.ndarray
+) -> None:
+    """Fills `log_density` (states, tasks), times each task's weight.
 
+    `values` (predictors, states, tasks) brings the linear predictors. Derivatives by them replace the first four.
+    """
+    states, tasks = log_density.shape
+    for k in range(states):
+        excess = exp(min(values[SPREAD, k, 0], 30.0))
+        inverse = 1 / (floor + excess)
+        shape, log_inverse = inverse * inverse, log(inverse)
+        log_gamma_shape, digamma_shape = log_gamma(shape)
+        if law == _NORMAL:
+            for i in range(tasks):
+                error = (statistics[0, i] - values[LOCATION, k, i]) * inverse
+                log_density[k, i] = statistics[1, i] + (log_inverse - LOG_ROOT_TWO_PI) - 0.5 * error * error
+                values[LOCATION, k, i] = error * inverse
+                values[SPREAD, k, i] = (error * error - 1) * inverse
+        elif law == _GAMMA:
+            for i in range(tasks):
+                log_ratio = values[LOCATION, k, i] - statistics[0, i]  # of -log(rating) to its mean
+                ratio = exp(log_ratio)
+                gap = log_ratio - ratio + 2 * log_inverse
+                log_density[k, i] = statistics[1, i] + shape * gap - log_gamma_shape
+                values[LOCATION, k, i] = shape * (1 - ratio)
+                values[SPREAD, k, i] = (gap + 1 - digamma_shape) * (-2 * shape * inverse)
+        else:
+            for i in range(tasks):
+                odds = exp(values[LOCATION, k, i])
+                b = shape / (1 + odds)
+                a = b * odds
+                (log_gamma_a, digamma_a), (log_gamma_b, digamma_b) = log_gamma(a), log_gamma(b)
+                log_beta = log_gamma_a + log_gamma_b - log_gamma_shape
+                log_density[k, i] = (a - 1) * statistics[0, i] + (b - 1) * statistics[1, i] - log_beta
+                by_a, by_b = statistics[0, i] - digamma_a, statistics[1, i] - digamma_b
+                values[LOCATION, k, i] = (by_a - by_b) * a * b * (1 / shape)
+                values[SPREAD, k, i] = (a * by_a + b * by_b + shape * digamma_shape) * (-2 * inverse)
 
-@compiled(error_model="numpy", fastmath={"contract"})
-def _stirling(a: np.ndarray, value: np.ndarray, slope: np.ndarray) -> None:
-    """Stirling's series at a + 8, stepped back to a. `value` comes in as log(a(a+1)...(a+7)), `slope` as log(a + 8)."""
-    for i in range(len(a)):
-        r, t = 1 / (a[i] + 8), a[i] * (a[i] + 7)
-        q, outer, inner = r * r, t * (t + 12), (t + 6) * (t + 10)
-        steps = (2 * a[i] + 7) * ((2 * t + 12) * inner + (2 * t + 16) * outer) / (outer * inner)
-        series = r * (1 / 12 - q * (1 / 360 - q * (1 / 1260 - q * (1 / 1680))))
-        value[i] = (a[i] + 7.5) * slope[i] - (a[i] + 8) + _LOG_ROOT_TWO_PI + series - value[i]
-        slope[i] -= 0.5 * r + q * (1 / 12 - q * (1 / 120 - q * (1 / 252 - q * (1 / 240)))) + steps
+        bottom_score = values[BOTTOM, k, 0]
+        not_bottom = 1 / (1 + exp(bottom_score))
+        log_not_bottom = log(not_bottom)
+        for i in range(tasks):
+            top, bottom, between = ends[0, i], ends[1, i], ends[2, i]
+            below, not_top = bottom + between, 1 / (1 + exp(values[TOP, k, i]))
+            masses = top * values[TOP, k, i] + (top + below) * log(not_top) + bottom * bottom_score
+            log_density[k, i] = masses + below * log_not_bottom + between * log_density[k, i]
+            values[LOCATION, k, i] *= between
+            values[TOP, k, i] = (top + below) * not_top - below
+            values[BOTTOM, k, i] = below * not_bottom - between
+            values[SPREAD, k, i] *= between * excess

@@ -1,34 +1,25 @@
 """Forward-backward: the likelihood, its gradient, and state probabilities.
 
-numpy takes the exponentials and the matrix products, which it vectorises and numba does not. numba takes the
-recursions. Arrays here are (states, tasks) in a block's order, unless they say otherwise.
+Arrays here are (states, tasks), in a block's order, unless they say otherwise.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gigsignal.compiled import compiled
 from gigsignal.reputation.hmm.blocks import Block, pack
-from gigsignal.reputation.hmm.emissions import DISTRIBUTIONS
+from gigsignal.reputation.hmm.emissions import DISTRIBUTIONS, MOVES, emit
 from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.hmm.sequences import Sequences
+from gigsignal.reputation.hmm.vector_math import exp, kernel, summing_kernel
 
 TINY = 1e-150  # keeps every state barely possible, so that nothing divides by zero or slows to denormal speed
-_LARGEST_SCORE = 100.0  # a trial step may go anywhere, and its exponentials must stay finite
-
-
-class Emission(NamedTuple):
-    log_density: np.ndarray
-    """Times the task's weight."""
-    scores: list[np.ndarray]
-    """Its derivatives by location, top, bottom and spread."""
 
 
 class Forward(NamedTuple):
     log_likelihood: float
-    moves: np.ndarray
-    """(states, states - 1, tasks): where a transition after the task leads, if one is made."""
+    values: np.ndarray
+    """(predictors, states, tasks): the emission's four scores, then where a transition leads, if one is made."""
     filtered: np.ndarray
     """The state during a task, given that task and the earlier ones."""
     following: np.ndarray
@@ -38,8 +29,8 @@ class Forward(NamedTuple):
 class Backward(NamedTuple):
     smoothed: np.ndarray
     """The state during a task, given the whole sequence."""
-    move_scores: np.ndarray
-    """(states, states - 1, tasks): the log-likelihood's derivatives by the softmax scores."""
+    scores: np.ndarray
+    """(predictors, states, tasks): the log-likelihood's derivatives by the linear predictors."""
 
 
 class Track(NamedTuple):
@@ -54,7 +45,7 @@ class Track(NamedTuple):
 def track(hmm: Hmm, sequences: Sequences) -> Track:
     following = np.empty((len(sequences), hmm.states))
     for block in pack(sequences, hmm.family):
-        following[block.rows] = forward(hmm, block, emit(hmm, block).log_density).following.T
+        following[block.rows] = forward(hmm, block).following.T
     predicted = np.roll(following, 1, axis=0)
     predicted[sequences.firsts[sequences.lengths > 0]] = np.eye(hmm.states)[0]
     return Track(predicted, following)
@@ -62,120 +53,141 @@ def track(hmm: Hmm, sequences: Sequences) -> Track:
 
 def value_and_gradient(hmm: Hmm, blocks: list[Block]) -> tuple[float, np.ndarray]:
     """The log-likelihood, and its gradient by the flat parameters."""
-    value, gradient = 0.0, hmm.at(np.zeros(hmm.parameters.size))
-    by_moves, *by_emission = gradient.parts
+    value, gradient = 0.0, np.zeros(hmm.parameters.shape)
     for block in blocks:
-        log_density, scores = emit(hmm, block)
-        filtering = forward(hmm, block, log_density)
-        smoothed, move_scores = backward(block, filtering)
+        filtering = forward(hmm, block)
         value += filtering.log_likelihood
-        by_moves += move_scores @ block.z.T
-        for part, score in zip(by_emission, scores, strict=True):
-            score *= smoothed
-            part += score @ block.x[: part.shape[1]].T
-    return value, gradient.parameters.ravel()
+        add_gradient(backward(block, filtering).scores, *hmm.layout, block.features, gradient)
+    return value, gradient.ravel()
 
 
-def emit(hmm: Hmm, block: Block) -> Emission:
-    parts = hmm.parts
-    x = block.x if hmm.covariates else block.x[:, :1]
-    location, top = _bounded(parts.location @ x), _bounded(parts.top @ x)
-    bottom, excess = _bounded(parts.bottom.copy()), np.exp(_bounded(parts.spread.copy()))
-    is_top, is_bottom, is_between = block.ends
-    density, by_location, by_spread = DISTRIBUTIONS[hmm.family].score(block.statistics, location, hmm.floor + excess)
-    not_top, not_bottom = 1 / (1 + np.exp(top)), 1 / (1 + np.exp(bottom))
-    density += block.statistics[0]
-    density *= is_between
-    density += top * is_top + np.log(not_top) * block.weights
-    density += np.log(np.hstack([np.exp(bottom) * not_bottom, not_bottom])) @ block.ends[1:]
-    by_top = not_top * block.weights - (is_bottom + is_between)
-    by_bottom = np.hstack([not_bottom, not_bottom - 1]) @ block.ends[1:]
-    by_location *= is_between
-    by_spread *= is_between
-    by_spread *= excess
-    return Emission(density, [by_location, by_top, by_bottom, by_spread])
+def linear_predictors(hmm: Hmm, block: Block) -> np.ndarray:
+    """(predictors, states, tasks)."""
+    values = np.empty((MOVES + hmm.states - 1, hmm.states, len(block.rows)))
+    _multiply(np.ascontiguousarray(hmm.parameters), *hmm.layout, block.features, values)
+    return values
 
 
-def forward(hmm: Hmm, block: Block, log_density: np.ndarray) -> Forward:
-    moves = _bounded(hmm.parts.moves @ block.z)
-    np.exp(moves, out=moves)
-    moves *= 1 / moves.sum(axis=1, keepdims=True)
-    peak = log_density.max(axis=0)
-    filtered = np.exp(log_density - peak)
-    following, totals = np.zeros_like(filtered), np.zeros_like(peak)
-    _forward(block.steps, block.weights, moves, filtered, following, totals)
-    return Forward(float(peak.sum() + np.log(totals).sum()), moves, filtered, following)
+def emissions(hmm: Hmm, block: Block, values: np.ndarray) -> np.ndarray:
+    """The weighted log-densities. `values` brings the linear predictors, and takes away the scores."""
+    log_density = np.empty((hmm.states, len(block.rows)))
+    emit(DISTRIBUTIONS[hmm.family].law, float(hmm.floor), block.statistics, block.ends, values, log_density)
+    return log_density
+
+
+def forward(hmm: Hmm, block: Block) -> Forward:
+    values = linear_predictors(hmm, block)
+    filtered = emissions(hmm, block, values)
+    following, peaks, totals = np.zeros(filtered.shape), filtered.max(axis=0), np.empty(len(block.rows))
+    _forward(block.steps, block.weights, peaks, values, filtered, following, totals)
+    return Forward(float(peaks.sum() + np.log(totals).sum()), values, filtered, following)
 
 
 def backward(block: Block, filtering: Forward) -> Backward:
-    _, moves, filtered, following = filtering
-    smoothed, move_scores = np.empty_like(filtered), np.empty_like(moves)
-    surprise, moved = np.ones_like(filtered), np.zeros_like(filtered)
-    _backward(block.steps, block.weights, moves, filtered, following, surprise, moved, smoothed, move_scores)
-    return Backward(smoothed, move_scores)
+    _, values, filtered, following = filtering
+    smoothed, scores = np.empty(filtered.shape), np.empty(values.shape)
+    surprise, moved = np.ones(filtered.shape), np.zeros(filtered.shape)
+    _backward(block.steps, block.weights, values, filtered, following, surprise, moved, smoothed, scores)
+    return Backward(smoothed, scores)
 
 
-def _bounded(scores: np.ndarray) -> np.ndarray:
-    return scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE, out=scores)
+@kernel
+def _multiply(
+    parameters: np.ndarray, predictor: np.ndarray, feature: np.ndarray, features: np.ndarray, values: np.ndarray
+) -> None:
+    """BLAS is several times slower on matrices as thin as these."""
+    for k in range(len(parameters)):
+        for d in range(len(predictor)):
+            row, column, parameter = predictor[d], feature[d], parameters[k, d]
+            for i in range(features.shape[1]):
+                values[row, k, i] = values[row, k, i] + parameter * features[column, i] if column else parameter
 
 
-@compiled(error_model="numpy", fastmath={"contract"})
+@summing_kernel
+def add_gradient(
+    scores: np.ndarray, predictor: np.ndarray, feature: np.ndarray, features: np.ndarray, gradient: np.ndarray
+) -> None:
+    """Turns derivatives by the linear predictors into derivatives by the parameters."""
+    for k in range(len(gradient)):
+        for d in range(len(predictor)):
+            total = 0.0
+            for i in range(features.shape[1]):
+                total += scores[predictor[d], k, i] * features[feature[d], i]
+            gradient[k, d] += total
+
+
+@kernel
 def _forward(
     steps: np.ndarray,
     weights: np.ndarray,
-    moves: np.ndarray,
+    peaks: np.ndarray,
+    values: np.ndarray,
     filtered: np.ndarray,
     following: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """`filtered` comes in as the densities; `following` and `totals`, each task's likelihood, as zeros."""
-    states = len(filtered)
+    """`filtered` comes in as log-densities and `following` as zeros. `totals` gets each task's scaled likelihood."""
+    predictors, states, tasks = values.shape
+    for k in range(states):
+        for j in range(tasks):
+            filtered[k, j], totals[j] = exp(filtered[k, j] - peaks[j]), 0.0
+        for move in range(MOVES, predictors):
+            for j in range(tasks):
+                values[move, k, j] = odds = exp(values[move, k, j])
+                totals[j] += odds
+        for move in range(MOVES, predictors):
+            for j in range(tasks):
+                values[move, k, j] /= totals[j]
+
     for step in range(len(steps) - 1):
         start, stop = steps[step], steps[step + 1]
         back = start - steps[max(step - 1, 0)]
         for k in range(states):
             for i in range(start, stop):
                 predicted = following[k, i - back] if step else 1.0 * (k == 0)
-                joint = filtered[k, i] * predicted + TINY
-                filtered[k, i] = joint
-                totals[i] += joint
+                filtered[k, i] = joint = filtered[k, i] * predicted + TINY
+                totals[i] = totals[i] + joint if k else joint
         for k in range(states):
             for i in range(start, stop):
                 filtered[k, i] /= totals[i]
                 following[k, i] += (1 - weights[i]) * filtered[k, i]
-            for to in range(states - 1):
+            for to in range(1, states):
                 for i in range(start, stop):
-                    following[to + 1, i] += weights[i] * filtered[k, i] * moves[k, to, i]
+                    following[to, i] += weights[i] * filtered[k, i] * values[MOVES + to - 1, k, i]
 
 
-@compiled(error_model="numpy", fastmath={"contract"})
+@kernel
 def _backward(
     steps: np.ndarray,
     weights: np.ndarray,
-    moves: np.ndarray,
+    values: np.ndarray,
     filtered: np.ndarray,
     following: np.ndarray,
     surprise: np.ndarray,
     moved: np.ndarray,
     smoothed: np.ndarray,
-    move_scores: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
     """`surprise`, ones at first, is how much likelier later tasks make each next state; `moved`, zeros, is its mean."""
-    states = len(filtered)
+    _, states, tasks = values.shape
     for step in range(len(steps) - 2, -1, -1):
         start, stop = steps[step], steps[step + 1]
         back = start - steps[max(step - 1, 0)]
         for k in range(states):
-            for to in range(states - 1):
+            for to in range(1, states):
                 for i in range(start, stop):
-                    moved[k, i] += moves[k, to, i] * surprise[to + 1, i]
+                    moved[k, i] += values[MOVES + to - 1, k, i] * surprise[to, i]
             for i in range(start, stop):
                 smoothed[k, i] = filtered[k, i] * ((1 - weights[i]) * surprise[k, i] + weights[i] * moved[k, i])
             if step:
                 for i in range(start, stop):
                     surprise[k, i - back] = smoothed[k, i] / (following[k, i - back] + TINY)
+
     for k in range(states):
-        for to in range(states - 1):
-            for j in range(len(weights)):
-                gain = surprise[to + 1, j] - moved[k, j]
-                move_scores[k, to, j] = weights[j] * filtered[k, j] * moves[k, to, j] * gain
+        for predictor in range(MOVES):
+            for j in range(tasks):
+                scores[predictor, k, j] = values[predictor, k, j] * smoothed[k, j]
+        for to in range(1, states):
+            for j in range(tasks):
+                chance = weights[j] * filtered[k, j] * values[MOVES + to - 1, k, j]
+                scores[MOVES + to - 1, k, j] = chance * (surprise[to, j] - moved[k, j])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from gigsignal.reputation.hmm.emissions import DISTRIBUTIONS, Family
+from gigsignal.reputation.hmm.emissions import BOTTOM, DISTRIBUTIONS, LOCATION, MOVES, SPREAD, TOP, Family
 
 # Standard deviations of a weak prior. It keeps a fit finite when, say, no rating is at the bottom of the scale.
 _INTERCEPT_PRIOR, _SLOPE_PRIOR = 5.0, 1.5
@@ -63,6 +63,11 @@ class Hmm:
         )
 
     @property
+    def layout(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each parameter of a state: the linear predictor that it enters, and its feature among [1, Z, X]."""
+        return _layout(self.states, self.signals, self.covariates)
+
+    @property
     def free_parameters(self) -> int:
         """A softmax is unchanged by a shift of all its scores, so one set of them per state does not count."""
         return self.parameters.size - self.states * (1 + self.signals)
@@ -93,15 +98,12 @@ class Hmm:
         between = special.expit(-top[:, 0]) * special.expit(-bottom[:, 0])
         return special.expit(top[:, 0]) + between * (np.stack([ratings, ratings**2]) @ weights)
 
-    def with_states(self, order: np.ndarray) -> "Hmm":
-        """A model of these states, the entry state first. One may be named twice, or not at all."""
-        moves = self.parts.moves[order][:, order[1:] - 1].reshape(len(order), -1)
-        emissions = self.parameters[order, self.parts.moves[0].size :]
-        return replace(self, parameters=np.hstack([moves, emissions]))
-
     def ordered(self) -> "Hmm":
         """The same model, with the second layer in order of rising mean."""
-        return self.with_states(np.r_[0, 1 + np.argsort(self.means[1:], kind="stable")])
+        layer = np.argsort(self.means[1:], kind="stable")
+        result = self.at(self.parameters[np.r_[0, 1 + layer]])
+        result.parts.moves[:] = result.parts.moves[:, layer]
+        return result
 
     def to_dict(self) -> dict[str, Any]:
         parts = {name: part.tolist() for name, part in self.parts._asdict().items()}
@@ -112,6 +114,15 @@ class Hmm:
         parts = Parts(*(np.array(stored[name], dtype=float) for name in Parts._fields))
         parameters = np.hstack([part.reshape(len(part), -1) for part in parts])
         return cls(stored["family"], parts.moves.shape[2] - 1, parts.top.shape[1] - 1, stored["floor"], parameters)
+
+
+@cache
+def _layout(states: int, signals: int, covariates: int) -> tuple[np.ndarray, np.ndarray]:
+    z, x = range(1 + signals), [0, *range(1 + signals, 1 + signals + covariates)]
+    moves = [(MOVES + level, feature) for level in range(states - 1) for feature in z]
+    emission = [(predictor, feature) for predictor in (LOCATION, TOP) for feature in x]
+    predictors, features = zip(*moves, *emission, (BOTTOM, 0), (SPREAD, 0), strict=True)
+    return np.array(predictors), np.array(features)
 
 
 @cache
@@ -131,7 +142,7 @@ class Fit:
     evidence: float
     """The total weight of the tasks."""
     converged: bool
-    """Whether the optimiser verified a maximum. False if it ran out of steps."""
+    """Whether the optimiser verified a maximum. False if it was stopped before that."""
 
     @property
     def bic(self) -> float:

@@ -13,7 +13,9 @@ Pass = Callable[[list[tuple[int, Hmm]]], Sequence[np.ndarray]]
 """For each (index of a model, parameters to try): the sum of `curvature.summarise` over that model's buckets."""
 
 TOLERANCE = 0.01
-"""A fit has converged when it curves down in every direction and a full step would gain less log-likelihood than this."""
+"""A fit has converged when it curves down in every direction, and a full step would gain less than this."""
+
+_DAMPINGS = np.geomspace(1e-6, 1e12, 400)
 
 
 def finish(hmms: Sequence[Hmm], run_pass: Pass, max_passes: int = 30) -> list[Fit]:
@@ -46,9 +48,9 @@ class _Climb:
     def update(self, summary: Summary) -> None:
         parameters = self.trial.parameters.ravel()
         height = summary.log_likelihood - 0.5 * self._precision @ parameters**2
-        gain = height - self._height if np.isfinite(summary.hessian).all() else -np.inf
+        gain = height - self._height
         if not gain > 0.25 * self._promised:
-            self._radius = self._length / 3
+            self._radius = self._length / (2 if gain > -self._promised else 4)
         elif gain > 0.7 * self._promised:
             self._radius = max(self._radius, 2 * self._length)
         if gain > 0:
@@ -67,12 +69,14 @@ class _Climb:
 
 
 def _step(slopes: np.ndarray, curvatures: np.ndarray, radius: float) -> np.ndarray:
-    """The step, along the axes of curvature, that gains most within `radius`."""
-    dampings = max(-curvatures[0], 0) + np.geomspace(1e-6, 1e9, 400)
-    steps = slopes / (curvatures + dampings[:, None])
+    """The least damped Newton step within `radius`, along the axes of curvature.
+
+    Upward curvature counts as if it were downward: following it to the edge of the region wastes passes.
+    """
+    steps = slopes / (np.abs(curvatures) + _DAMPINGS[:, None])
     lengths = np.linalg.norm(steps, axis=1)
     chosen = min(np.count_nonzero(lengths > radius), len(steps) - 1)
     step = steps[chosen]
-    if chosen == 0 and curvatures[0] < 0:  # on a saddle the gradient is flat, and the way out is where it curves up
-        step[0] += np.copysign(np.sqrt(radius**2 - lengths[0] ** 2), slopes[0])
+    if curvatures[0] < 0 and slopes @ step < TOLERANCE:  # but on a saddle it is the only way out
+        step[0] = np.copysign(radius, slopes[0])
     return step

@@ -24,7 +24,7 @@ class Sequences:
         tasks = self.lengths.sum()
         if (self.lengths < 0).any() or any(len(a) != tasks for a in (self.ratings, self.weights, self.z, self.x)):
             raise ValueError(f"lengths add up to {tasks}, so ratings, weights, z and x need as many rows")
-        if not all(((0 <= a) & (a <= 1)).all() for a in (self.ratings, self.weights)):
+        if not all(((a >= 0) & (a <= 1)).all() for a in (self.ratings, self.weights)):
             raise ValueError("ratings and weights must lie in [0, 1]")
         if not all(a.ndim == 2 and np.isfinite(a).all() for a in (self.z, self.x)):
             raise ValueError("z and x must be matrices of finite numbers")

@@ -1,0 +1,41 @@
+"""A few cheap steps uphill, for the search. `newton` finishes the job."""
+
+import numpy as np
+from scipy import optimize
+
+from gigsignal.reputation.hmm.blocks import Block
+from gigsignal.reputation.hmm.likelihood import add_gradient, backward, forward, value_and_gradient
+from gigsignal.reputation.hmm.model import Hmm
+
+_FRESH_STEPS, _STEPS = 10, 20
+
+
+def climb(hmm: Hmm, blocks: list[Block], *, fresh: bool) -> tuple[float, Hmm]:
+    """Returns the log-posterior that was reached, and where.
+
+    Measuring each parameter in its standard error halves the steps needed, but a `fresh` start is too far off for that.
+    """
+    if fresh:
+        _, hmm = _lbfgs(hmm, blocks, _FRESH_STEPS, 1.0)
+    return _lbfgs(hmm, blocks, _STEPS, (1 + _information(hmm, blocks)) ** -0.5)
+
+
+def _lbfgs(hmm: Hmm, blocks: list[Block], steps: int, unit: float | np.ndarray) -> tuple[float, Hmm]:
+    start, precision = hmm.parameters.ravel(), hmm.prior_precision
+
+    def objective(offset: np.ndarray) -> tuple[float, np.ndarray]:
+        parameters = start + unit * offset
+        value, gradient = value_and_gradient(hmm.at(parameters), blocks)
+        return 0.5 * precision @ parameters**2 - value, unit * (precision * parameters - gradient)
+
+    options = {"maxiter": steps, "gtol": 0.01}
+    found = optimize.minimize(objective, np.zeros(len(start)), jac=True, method="L-BFGS-B", options=options)
+    return -found.fun, hmm.at(start + unit * found.x)
+
+
+def _information(hmm: Hmm, blocks: list[Block]) -> np.ndarray:
+    """Each parameter's squared scores, summed over tasks."""
+    total = np.zeros(hmm.parameters.shape)
+    for block in blocks:
+        add_gradient(backward(block, forward(hmm, block)).scores ** 2, *hmm.layout, block.features**2, total)
+    return total.ravel()

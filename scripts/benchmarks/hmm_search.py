@@ -1,0 +1,106 @@
+"""What the search over states, families and starts costs, and what it loses by dropping starts early.
+
+    python scripts/benchmarks/hmm_search.py small      a small grid, against running every start to the end
+    python scripts/benchmarks/hmm_search.py default    the default budget, on a small and a large market
+    python scripts/benchmarks/hmm_search.py full       the paper's grid at 100 starts, on 61,330 tasks
+
+The market is simulated in the shape of the paper's, and follows no HMM. Times are CPU seconds of one thread.
+"""
+
+import argparse
+import time
+
+import numpy as np
+from scipy import special
+from threadpoolctl import threadpool_limits
+
+from gigsignal.reputation.hmm import newton
+from gigsignal.reputation.hmm.blocks import pack
+from gigsignal.reputation.hmm.climb import climb
+from gigsignal.reputation.hmm.emissions import FAMILIES, Family
+from gigsignal.reputation.hmm.model import Fit
+from gigsignal.reputation.hmm.search import Budget, search
+from gigsignal.reputation.hmm.sequences import Sequences, positions
+from gigsignal.reputation.hmm.starts import random_starts
+
+COMPETENCIES = 5
+
+
+def market(tasks: int, paper: bool, seed: int = 0) -> list[Sequences]:
+    """Each competency's tasks: 3.5 a contractor, rated in ninths, most at the top, by an expertise that drifts."""
+    rng = np.random.default_rng(seed)
+    ends = np.cumsum(1 + rng.geometric(0.4, tasks))
+    lengths = np.diff(np.r_[0, ends[ends < tasks - 1], tasks])
+    owner, done = np.repeat(np.arange(len(lengths)), lengths), 1 + positions(lengths)
+
+    def running_sum(values: np.ndarray) -> np.ndarray:
+        sums = np.cumsum(values, axis=0)
+        return sums - (sums - values)[done == 1][owner]
+
+    def standardised(columns: np.ndarray) -> np.ndarray:
+        return ((columns - columns.mean(0)) / columns.std(0)).clip(-5, 5)
+
+    tastes, talents = rng.normal(size=(2, len(lengths), COMPETENCIES))[:, owner]
+    weights = special.softmax(tastes + 0.7 * rng.normal(size=tastes.shape), axis=1)
+    expertise = talents + rng.normal(size=len(lengths))[owner, None] + running_sum(rng.normal(0, 0.3, talents.shape))
+    x = np.c_[rng.random(tasks) < 0.3, rng.normal(size=(tasks, 2)), rng.random(tasks) < 0.05]
+    quality = (weights * expertise).sum(1) + x @ [0.2, 0.1, 0.3, 0.5] + rng.standard_t(4, tasks)
+    ratings = np.round(9 * (0.95 + 0.16 * quality).clip(0, 1)) / 9
+    earned, applications = running_sum(rng.lognormal(4, 1.2, tasks)), running_sum(rng.geometric(0.1, tasks))
+    z = np.c_[running_sum(ratings) / done, np.log(earned), np.log(done), done / applications]
+    if paper:
+        scaled = [(w * ratings, standardised(w[:, None] * z), standardised(w[:, None] * x)) for w in weights.T]
+        return [Sequences(y, lengths, np.ones(tasks), z, x) for y, z, x in scaled]
+    return [Sequences(ratings, lengths, w, standardised(z), standardised(x)) for w in weights.T]
+
+
+def exhaustive(sample: Sequences, family: Family, budget: Budget, seed: int) -> list[Fit]:
+    """The same starts, each taken to its own maximum on all tasks, by the same optimisers."""
+    blocks = pack(sample, family)
+    starts = [hmm for states in budget.states for hmm in random_starts(sample, family, states, budget.starts, seed)]
+    starts = [climb(hmm, blocks, fresh=True)[1] for hmm in starts]
+    return [newton.fit(climb(hmm, blocks, fresh=False)[1], sample) for hmm in starts]
+
+
+def run(label: str, method, sample: Sequences, budget: Budget, families=FAMILIES) -> tuple[float, float]:
+    start = time.process_time()
+    fits = [fit for family in families for fit in method(sample, family, budget, 0)]
+    seconds, best = time.process_time() - start, min(fits, key=lambda fit: fit.bic)
+    converged = f"{sum(fit.converged for fit in fits)} of {len(fits)} fits converged"
+    print(
+        f"{label:34} {seconds:7.1f} s  BIC {best.bic:10.1f}  {best.hmm.family} {best.hmm.states}, {converged}",
+        flush=True,
+    )
+    return seconds, best.bic
+
+
+def small_grid(seed: int) -> None:
+    budget = Budget(states=(3, 4), starts=50, every_size=True)
+    for paper in (False, True):
+        sample = market(30_000, paper, seed)[0]
+        recipe = "paper's recipe" if paper else "default recipe"
+        slow, truth = run(f"{recipe}, exhaustive", exhaustive, sample, budget, ("gaussian", "beta"))
+        fast, found = run(f"{recipe}, search", search, sample, budget, ("gaussian", "beta"))
+        print(f"{slow / fast:.1f}x sooner, BIC {found - truth:+.2f}")
+
+
+def whole_search(tasks: int, paper: bool, budget: Budget, seed: int) -> None:
+    samples = enumerate(market(tasks, paper, seed))
+    total = sum(run(f"{tasks:,} tasks, competency {index}", search, sample, budget)[0] for index, sample in samples)
+    print(f"{total:.1f} CPU seconds in all")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["small", "default", "full"])
+    parser.add_argument("--seed", type=int, default=0, help="of the market")
+    options = parser.parse_args()
+    threadpool_limits(1)
+    search(market(200, paper=False)[0], "beta", Budget(states=(3,)), 0)  # compiles
+    if options.what == "small":
+        small_grid(options.seed)
+    elif options.what == "default":
+        for size in (3000, 40_000):
+            whole_search(size, False, Budget(), options.seed)
+    else:
+        whole_search(61_330, True, Budget(starts=100, every_size=True), options.seed)
