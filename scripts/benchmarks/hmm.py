@@ -28,10 +28,10 @@ from gigsignal.reputation.hmm.search import Budget, search
 from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.hmm.simulate import draw
 
-TASKS, STATES, FEATURES = 40_000, 4, 4
+STATES, FEATURES = 4, 4
 
 
-def simulated(family: Family, mean_length: float, point_masses: bool = True) -> tuple[Hmm, Sequences]:
+def simulated(family: Family, count: int, mean_length: float, point_masses: bool = True) -> tuple[Hmm, Sequences]:
     rng = np.random.default_rng(0)
     hmm = Hmm.blank(family, STATES, FEATURES, FEATURES, floor=0.02)
     parts, typical = hmm.parts, np.array([0.7, 0.45, 0.7, 0.9])
@@ -40,10 +40,10 @@ def simulated(family: Family, mean_length: float, point_masses: bool = True) -> 
     parts.location[:, 0] = DISTRIBUTIONS[family].link(typical)
     parts.top[:, 0], parts.bottom[:, 0] = (6 * (typical - 0.8), -3) if point_masses else (-50, -50)
     parts.spread[:] = np.log(0.22 if family == "beta" else 0.45)
-    ends = np.cumsum(1 + rng.geometric(1 / (mean_length - 1), TASKS))
-    lengths = np.diff(np.r_[0, ends[ends < TASKS - 1], TASKS])
-    z, x = rng.normal(size=(2, TASKS, FEATURES))
-    return hmm, draw(hmm, Sequences(np.zeros(TASKS), lengths, np.ones(TASKS), z, x), rng)
+    ends = np.cumsum(1 + rng.geometric(1 / (mean_length - 1), count))
+    lengths = np.diff(np.r_[0, ends[ends < count - 1], count])
+    z, x = rng.normal(size=(2, count, FEATURES))
+    return hmm, draw(hmm, Sequences(np.zeros(count), lengths, np.ones(count), z, x), rng)
 
 
 def jax_gradient(hmm: Hmm, tasks: Sequences) -> Callable[[], Any]:
@@ -88,7 +88,7 @@ def jax_gradient(hmm: Hmm, tasks: Sequences) -> Callable[[], Any]:
         lengths = tasks.lengths[sizes == size]
         steps = np.arange(lengths.max())[:, None]
         rows = tasks.firsts[sizes == size] + np.minimum(steps, lengths - 1)
-        designs = [np.c_[np.ones(TASKS), a][rows] for a in (tasks.z, tasks.x)]
+        designs = [np.c_[np.ones(len(a)), a][rows] for a in (tasks.z, tasks.x)]
         columns = [tasks.weights[rows] * (steps < lengths), *(a[rows] for a in (top, bottom, *statistics))]
         buckets.append([*designs, *(column[:, None] for column in columns)])
     jitted = jax.jit(jax.value_and_grad(lambda parts, data: sum(bucket_likelihood(parts, *b) for b in data)))
@@ -102,10 +102,10 @@ def seconds(function: Callable[[], Any]) -> float:
     return time.process_time() - start
 
 
-def compare_gradients(mean_length: float) -> None:
+def compare_gradients(count: int, mean_length: float) -> None:
     print(f"{'family':10} {'JAX ms':>8} {'ours ms':>8} {'ratio':>6}")
     for family in FAMILIES:
-        hmm, tasks = simulated(family, mean_length)
+        hmm, tasks = simulated(family, count, mean_length)
         theirs, ours = jax_gradient(hmm, tasks), partial(value_and_gradient, hmm, pack(tasks, family))
         (their_value, their_gradient), (value, gradient) = theirs(), ours()
         np.testing.assert_allclose(value, their_value)
@@ -147,11 +147,11 @@ while time.process_time() - start < limit:
 """
 
 
-def compare_fits(mean_length: float, peer: str, limit: float) -> None:
-    _, tasks = simulated("gaussian", mean_length, point_masses=False)
+def compare_fits(count: int, mean_length: float, peer: str, limit: float) -> None:
+    _, tasks = simulated("gaussian", count, mean_length, point_masses=False)
     search(tasks.select(np.arange(100)), "gaussian", Budget(states=(3,)), seed=0)  # compiles
     start = time.process_time()
-    (fit,) = search(tasks, "gaussian", Budget(states=(STATES,)), seed=0)
+    (fit,) = search(tasks, "gaussian", Budget(states=(STATES,), starts=1), seed=0)
     ours = time.process_time() - start
     print(f"ours   {ours:6.2f} CPU s  log-likelihood {fit.log_likelihood:.1f}  converged: {fit.converged}")
     with tempfile.TemporaryDirectory() as folder:
@@ -167,13 +167,14 @@ def compare_fits(mean_length: float, peer: str, limit: float) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["gradient", "fit"])
+    parser.add_argument("--tasks", type=int, default=40_000)
     parser.add_argument("--mean-length", type=float, default=3.5, help="tasks per contractor; the paper has 3.5")
     parser.add_argument("--peer", default="python", help="a Python that has IOHMM")
-    parser.add_argument("--limit", type=float, default=180, help="CPU seconds after which IOHMM starts no iteration")
+    parser.add_argument("--limit", type=float, default=60, help="CPU seconds after which IOHMM starts no iteration")
     options = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before JAX and the peer count the cores
     threadpool_limits(1)
     if options.what == "gradient":
-        compare_gradients(options.mean_length)
+        compare_gradients(options.tasks, options.mean_length)
     else:
-        compare_fits(options.mean_length, options.peer, options.limit)
+        compare_fits(options.tasks, options.mean_length, options.peer, options.limit)

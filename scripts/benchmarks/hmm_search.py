@@ -9,6 +9,7 @@ The market is simulated in the shape of the paper's, and follows no HMM. Times a
 
 import argparse
 import time
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import special
@@ -24,11 +25,12 @@ from gigsignal.reputation.hmm.sequences import Sequences, positions
 from gigsignal.reputation.hmm.starts import random_starts
 
 COMPETENCIES = 5
+Method = Callable[[Sequences, Family, Budget, int], list[Fit]]
 
 
-def market(tasks: int, paper: bool, seed: int = 0) -> list[Sequences]:
+def market(tasks: int, paper: bool) -> list[Sequences]:
     """Each competency's tasks: 3.5 a contractor, rated in ninths, most at the top, by an expertise that drifts."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     ends = np.cumsum(1 + rng.geometric(0.4, tasks))
     lengths = np.diff(np.r_[0, ends[ends < tasks - 1], tasks])
     owner, done = np.repeat(np.arange(len(lengths)), lengths), 1 + positions(lengths)
@@ -62,45 +64,48 @@ def exhaustive(sample: Sequences, family: Family, budget: Budget, seed: int) -> 
     return [newton.fit(climb(hmm, blocks, fresh=False)[1], sample) for hmm in starts]
 
 
-def run(label: str, method, sample: Sequences, budget: Budget, families=FAMILIES) -> tuple[float, float]:
+def run(
+    label: str, method: Method, sample: Sequences, budget: Budget, families: Sequence[Family] = FAMILIES
+) -> tuple[float, list[Fit]]:
     start = time.process_time()
     fits = [fit for family in families for fit in method(sample, family, budget, 0)]
     seconds, best = time.process_time() - start, min(fits, key=lambda fit: fit.bic)
-    converged = f"{sum(fit.converged for fit in fits)} of {len(fits)} fits converged"
+    choice = f"{best.hmm.family} with {best.hmm.states} states, BIC {best.bic:.1f}"
     print(
-        f"{label:34} {seconds:7.1f} s  BIC {best.bic:10.1f}  {best.hmm.family} {best.hmm.states}, {converged}",
-        flush=True,
+        f"{label:28} {seconds:6.1f} s  {choice}; {sum(f.converged for f in fits)} of {len(fits)} converged", flush=True
     )
-    return seconds, best.bic
+    return seconds, fits
 
 
-def small_grid(seed: int) -> None:
-    budget = Budget(states=(3, 4), starts=50, every_size=True)
-    for paper in (False, True):
-        sample = market(30_000, paper, seed)[0]
-        recipe = "paper's recipe" if paper else "default recipe"
-        slow, truth = run(f"{recipe}, exhaustive", exhaustive, sample, budget, ("gaussian", "beta"))
-        fast, found = run(f"{recipe}, search", search, sample, budget, ("gaussian", "beta"))
-        print(f"{slow / fast:.1f}x sooner, BIC {found - truth:+.2f}")
+def small_grid(sample: Sequences, states: Sequence[int]) -> None:
+    budget, families = Budget(tuple(states), starts=30, every_size=True), FAMILIES[::2]
+    slow, everything = run("exhaustive", exhaustive, sample, budget, families)
+    fast, found = run("search", search, sample, budget, families)
+    for fit in found:
+        cell = fit.hmm.family, fit.hmm.states
+        bics = np.array([other.bic for other in everything if (other.hmm.family, other.hmm.states) == cell])
+        print(f"{cell}: BIC {fit.bic - bics.min():+.2f}; {np.sum(bics < bics.min() + 2)} starts reach the best")
+    print(f"{slow / fast:.1f}x sooner, BIC {min(f.bic for f in found) - min(f.bic for f in everything):+.2f}")
 
 
-def whole_search(tasks: int, paper: bool, budget: Budget, seed: int) -> None:
-    samples = enumerate(market(tasks, paper, seed))
-    total = sum(run(f"{tasks:,} tasks, competency {index}", search, sample, budget)[0] for index, sample in samples)
-    print(f"{total:.1f} CPU seconds in all")
+def whole_search(samples: list[Sequences], budget: Budget) -> None:
+    times = [run(f"{len(s):,} tasks, competency {index}", search, s, budget)[0] for index, s in enumerate(samples)]
+    print(f"{sum(times):.1f} CPU seconds in all")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["small", "default", "full"])
-    parser.add_argument("--seed", type=int, default=0, help="of the market")
+    parser.add_argument("--paper", action="store_true", help="scale ratings, Z and X by the weights, as the paper does")
+    parser.add_argument("--states", type=int, nargs="+", default=[3, 4], help="for the small grid")
+    parser.add_argument("--starts", type=int, default=100, help="for the full grid")
     options = parser.parse_args()
     threadpool_limits(1)
-    search(market(200, paper=False)[0], "beta", Budget(states=(3,)), 0)  # compiles
+    search(market(200, options.paper)[0], "beta", Budget(states=(3,)), 0)  # compiles
     if options.what == "small":
-        small_grid(options.seed)
+        small_grid(market(30_000, options.paper)[0], options.states)
     elif options.what == "default":
         for size in (3000, 40_000):
-            whole_search(size, False, Budget(), options.seed)
+            whole_search(market(size, options.paper), Budget())
     else:
-        whole_search(61_330, True, Budget(starts=100, every_size=True), options.seed)
+        whole_search(market(61_330, options.paper), Budget(starts=options.starts, every_size=True))

@@ -7,7 +7,7 @@ import numpy as np
 from gigsignal.reputation.hmm.emissions import DISTRIBUTIONS, Family
 from gigsignal.reputation.hmm.sequences import Sequences, positions
 
-BLOCK_TASKS = 4096
+_BLOCK_TASKS = 2048
 _EDGE = 1e-6  # rescaling leaves a top rating a rounding error short of 1
 
 
@@ -36,7 +36,7 @@ def at_ends(ratings: np.ndarray) -> np.ndarray:
 def pack(sequences: Sequences, family: Family) -> list[Block]:
     order = np.argsort(-sequences.lengths, kind="stable")[: np.count_nonzero(sequences.lengths)]
     firsts, lengths = sequences.firsts[order], sequences.lengths[order].astype(np.int64)
-    size = len(sequences) / max(round(len(sequences) / BLOCK_TASKS), 1)
+    size = len(sequences) / max(round(len(sequences) / _BLOCK_TASKS), 1)
     cuts = np.flatnonzero(np.diff((np.cumsum(lengths) - lengths) // size)) + 1
     groups = zip(np.split(firsts, cuts), np.split(lengths, cuts), strict=True)
     return [_block(sequences, family, *group) for group in groups] if len(order) else []

@@ -23,7 +23,7 @@ _FINALISTS = 6  # this many or fewer are told apart on all the tasks only
 class Budget:
     states: tuple[int, ...] = (2, 3, 4, 5, 6)
     """The numbers of states to try, counting the entry state."""
-    starts: int = 2
+    starts: int = 4
     """Starting points for each number of states."""
     every_size: bool = False
     """Fit every number of states to the end. Otherwise stop adding states once BIC rises, and finish only the best."""
