@@ -91,6 +91,10 @@ class Settings(Section):
     """When more than this share of any table is refused, the run stops before training."""
     max_shrink_share: float = Field(0.2, ge=0, le=1)
     """`score` stops when an input table has lost more than this share of its rows since the published run."""
+    keep_better_model: bool = True
+    """Whether a retrained model that fails to beat its baselines on validation leaves a better published one in place."""
+    train_on: Literal["auto", "driver", "executor"] = "auto"
+    """Where the hiring model trains. `auto` takes an executor when executors have GPUs and the driver has none."""
     inputs: Inputs = Inputs()
     ratings: Ratings = Ratings()
     hiring: HiringSettings = HiringSettings()
@@ -128,6 +132,26 @@ class Settings(Section):
         if problems:
             raise ValueError("\n".join(problems))
         return self
+
+    @property
+    def names_input(self) -> bool:
+        return bool(self.input) or any(source.path or source.table or source.query for source in self._sources())
+
+    @property
+    def uses_catalog(self) -> bool:
+        return bool(self.output_schema) or any(source.table or source.query for source in self._sources())
+
+    def inheriting(self, trained_with: Mapping[str, Any]) -> "Settings":
+        """For scoring: the rating scale and the extra features are the training run's, unless they are given again."""
+        changes = {}
+        for section, name in ((self.ratings, "scale"), (self.hiring, "extra_features")):
+            key = "ratings" if section is self.ratings else "hiring"
+            if name not in section.model_fields_set:
+                changes[key] = section.model_copy(update={name: tuple(trained_with[key][name])})
+        return self.model_copy(update=changes)
+
+    def _sources(self) -> list[Source]:
+        return [self.inputs.source(table) for table in TABLES]
 
     def spark_options(self) -> dict[str, str]:
         return {

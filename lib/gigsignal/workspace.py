@@ -4,11 +4,14 @@ import hashlib
 import json
 import re
 import secrets
+import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +19,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from gigsignal import storage
+from gigsignal.console import Console
 
-_FOLDER = re.compile(r"(?P<stage>[a-z_]+)-(?P<key>[0-9a-f]{16})-(?P<time>\d{8}T\d{6})-[0-9a-f]{6}")
+_FOLDER = re.compile(r"[a-z_]+-[0-9a-f]{16}-(?P<time>\d{8}T\d{6})-[0-9a-f]{6}")
 _TIME = "%Y%m%dT%H%M%S"
 _DONE = "done.json"
 _LONGEST_RUN = timedelta(days=2)
@@ -44,7 +48,9 @@ class Work:
     spark: SparkSession
     location: str
     facts: dict[str, Any] = field(default_factory=dict)
-    _schemas: dict[str, Any] = field(default_factory=dict)
+    schemas: dict[str, Any] = field(default_factory=dict)
+    seconds: float = 0
+    used_at: float = 0
 
     @property
     def name(self) -> str:
@@ -56,55 +62,76 @@ class Work:
 
     def adopt(self, name: str, schema: StructType) -> DataFrame:
         """Records a frame that has been written into this folder."""
-        self._schemas[name] = schema.jsonValue()
+        self.schemas[name] = schema.jsonValue()
         return self.frame(name)
 
     def frame(self, name: str) -> DataFrame:
-        schema = StructType.fromJson(self._schemas[name])
+        schema = StructType.fromJson(self.schemas[name])
         return self.spark.read.schema(schema).parquet(storage.literal_for_spark(f"{self.location}/{name}"))
 
-    def finish(self) -> None:
-        storage.write_bytes(f"{self.location}/{_DONE}", json.dumps([self.facts, self._schemas]).encode())
+    def save(self) -> None:
+        """Marks the work as finished, and as used just now."""
+        record = {"facts": self.facts, "schemas": self.schemas, "seconds": self.seconds, "used_at": time.time()}
+        storage.write_bytes(f"{self.location}/{_DONE}", json.dumps(record).encode())
 
 
 class Workspace:
     """Only folders named in our own pattern are ever read or removed."""
 
-    def __init__(self, spark: SparkSession, location: str) -> None:
-        self._spark, self.location = spark, location
-        self._in_use: set[str] = set()
+    def __init__(self, spark: SparkSession, location: str, console: Console) -> None:
+        self._spark, self.location, self._console = spark, location, console
+        self._in_use: dict[str, Work] = {}
 
-    def finished(self, stage: str, key: Any = None) -> Iterator[Work]:
-        """A stage's finished attempts, newest first: those with this key, or all."""
-        wanted = None if key is None else digest(key, _code_digest())
-        for folder in sorted(self._folders(), key=lambda folder: folder["time"], reverse=True):
-            done = f"{self.location}/{folder[0]}/{_DONE}"
-            if folder["stage"] == stage and wanted in (None, folder["key"]) and storage.exists(done):
-                yield Work(self._spark, f"{self.location}/{folder[0]}", *json.loads(storage.read_bytes(done)))
+    @property
+    def stage_seconds(self) -> dict[str, float]:
+        """How long each stage in use took, whichever process ran it."""
+        seconds: dict[str, float] = {}
+        for name, work in self._in_use.items():
+            stage = name.partition("-")[0]
+            seconds[stage] = round(seconds.get(stage, 0) + work.seconds, 1)
+        return seconds
+
+    def stage(self, stage: str, key: Any, fill: Callable[[Work], None]) -> Work:
+        """The stage's work for this key: an earlier attempt's if one finished, and otherwise what `fill` makes."""
+        prefix = f"{stage}-{digest(key, _code_digest())}-"
+        for work in chain(self._in_use.values(), self.finished(prefix)):
+            if work.name.startswith(prefix):
+                if work.name not in self._in_use:
+                    self._console.announce(f"[{stage}] reused: its input and settings are unchanged")
+                return self.keep(work)
+        work = Work(self._spark, f"{self.location}/{prefix}{datetime.now(UTC):{_TIME}}-{secrets.token_hex(3)}")
+        started = time.monotonic()
+        try:
+            with self._console.stage(stage):
+                fill(work)
+        except Exception:
+            with suppress(OSError):  # Spark's tasks may still be writing there, and the next run will prune it
+                storage.remove(work.location)
+            raise
+        work.seconds = time.monotonic() - started
+        return self.keep(work)
+
+    def finished(self, prefix: str) -> Iterator[Work]:
+        """Finished attempts whose names start so, the latest used first."""
+        done = {name: f"{self.location}/{name}/{_DONE}" for name in self._folders() if name.startswith(prefix)}
+        found = {name: json.loads(storage.read_bytes(file)) for name, file in done.items() if storage.exists(file)}
+        for name in sorted(found, key=lambda name: found[name]["used_at"], reverse=True):
+            yield Work(self._spark, f"{self.location}/{name}", **found[name])
 
     def keep(self, work: Work) -> Work:
-        self._in_use.add(work.name)
-        return work
-
-    def build(self, stage: str, key: Any, fill: Callable[[Work], None]) -> Work:
-        name = f"{stage}-{digest(key, _code_digest())}-{datetime.now(UTC):{_TIME}}-{secrets.token_hex(3)}"
-        work = Work(self._spark, f"{self.location}/{name}")
-        try:
-            fill(work)
-        except Exception:
-            storage.remove(work.location)
-            raise
-        work.finish()
-        return self.keep(work)
+        if work.name not in self._in_use:
+            work.save()
+        return self._in_use.setdefault(work.name, work)
 
     def prune(self, *, only_abandoned: bool = False) -> None:
         """Removes what this run has not used. A run that has not published yet spares what another may be using."""
-        for folder in self._folders():
-            age = datetime.now(UTC) - datetime.strptime(folder["time"], _TIME).replace(tzinfo=UTC)
-            if folder[0] not in self._in_use and (age > _LONGEST_RUN or not only_abandoned):
+        for name, made in self._folders().items():
+            if name not in self._in_use and (datetime.now(UTC) - made > _LONGEST_RUN or not only_abandoned):
                 # Unfinished first, so that a kill part-way leaves nothing that looks reusable.
-                storage.remove(f"{self.location}/{folder[0]}/{_DONE}")
-                storage.remove(f"{self.location}/{folder[0]}")
+                storage.remove(f"{self.location}/{name}/{_DONE}")
+                with suppress(OSError):  # another run may be writing there
+                    storage.remove(f"{self.location}/{name}")
 
-    def _folders(self) -> list[re.Match[str]]:
-        return [match for name in storage.children(self.location) if (match := _FOLDER.fullmatch(name))]
+    def _folders(self) -> dict[str, datetime]:
+        matches = filter(None, map(_FOLDER.fullmatch, storage.children(self.location)))
+        return {match[0]: datetime.strptime(match["time"], _TIME).replace(tzinfo=UTC) for match in matches}

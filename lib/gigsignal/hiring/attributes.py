@@ -46,7 +46,12 @@ ATTRIBUTES = {
     "price_budget": Attribute("(price - budget_min) / budget_min", ("bids.price", "posts.budget_min")),
     "invited": Attribute("1 if the employer invited the bid", ("bids.invited",)),
     "rehires": _history("Ended contracts with this employer", "posts.employer_id"),
+    "same_country": Attribute(
+        "1 if bidder and employer share a country", ("posts.employer_country", "contractors.country")
+    ),
 }
+BY_COUNTRY = ("country_match", "same_country")
+"""Excluding the first excludes both, and the country audit takes both away."""
 
 RESERVED_NAMES = frozenset([*ATTRIBUTES, *BIDS.names, "run_id"])
 """Names that an extra feature cannot take."""

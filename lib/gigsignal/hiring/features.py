@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 
 from gigsignal.config import Settings
 from gigsignal.hiring import blocks
-from gigsignal.hiring.attributes import ATTRIBUTES
+from gigsignal.hiring.attributes import ATTRIBUTES, BY_COUNTRY
 from gigsignal.hiring.country import FOLDS, NO_FOLD, PAIR, CountryMatch
 from gigsignal.hiring.design import Design
 from gigsignal.hiring.packing import pack_pools
@@ -23,7 +23,7 @@ from gigsignal.parallel import map_buckets, stack, unstack
 from gigsignal.splits import Split, uniform
 
 _FROM_BID = ("period_days", "price", "invited")
-_FROM_POOL = ("country_match", "price_budget")
+_FROM_POOL = (*BY_COUNTRY, "price_budget")
 _DESCRIBED = "post_id string, contractor_id string, hired boolean, completed boolean, country string, values binary"
 
 
@@ -38,8 +38,9 @@ def unmet_needs(market: Market, attribute: str) -> list[str]:
 
 
 def wanted_attributes(settings: Settings) -> list[str]:
-    hiring = settings.hiring
-    return [name for name in (*ATTRIBUTES, *hiring.extra_features) if name not in hiring.exclude_features]
+    excluded = settings.hiring.exclude_features
+    excluded += BY_COUNTRY if "country_match" in excluded else ()
+    return [name for name in (*ATTRIBUTES, *settings.hiring.extra_features) if name not in excluded]
 
 
 def design_features(market: Market, settings: Settings) -> Design:

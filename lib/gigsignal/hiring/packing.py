@@ -38,6 +38,8 @@ def pack_pools(
     category = posts["category_key"].fill_null("").to_numpy()
     if "price_budget" in attributes:
         columns["price_budget"] = price_budget(columns["price"], numbers(posts["budget_min"])[pool_of])
+    if "same_country" in attributes:
+        columns["same_country"] = numbers(pc.equal(posts["employer_country"].take(pool_of), bids["country"]))
     if "country_match" in attributes:
         of_post = {"category": category, "employer_country": posts["employer_country"].to_numpy()}
         pairs = pd.DataFrame({name: pd.Categorical(values)[pool_of] for name, values in of_post.items()})

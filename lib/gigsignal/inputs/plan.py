@@ -1,7 +1,7 @@
 """Where each table comes from and which of its columns are wanted. Needs no Spark, so that faults show at once."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from gigsignal import storage
@@ -78,3 +78,9 @@ def plan_inputs(settings: Settings, given: Collection[str] = ()) -> dict[str, Pl
         where = f"{settings.input} holds neither" if settings.input else "Give --input, or set inputs.<table> for"
         raise InputError(f"{where} bids {'nor' if settings.input else 'or'} contracts: there is nothing to model.")
     return plans
+
+
+def input_bytes(plans: Mapping[str, Plan]) -> int | None:
+    """The size of the input, if it is all files."""
+    sizes = [plan.files.size for plan in plans.values() if plan.files]
+    return sum(sizes) if plans and len(sizes) == len(plans) else None

@@ -32,6 +32,7 @@ _TUNING = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.sql.execution.arrow.pyspark.enabled": "true",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
+    "spark.sql.icu.caseMappings.enabled": "false",  # ICU's tables take seconds to build at the first lower()
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     "spark.shuffle.file.buffer": "256k",
 }
@@ -39,13 +40,21 @@ _TUNING = {
 
 @contextmanager
 def spark_session(
-    options: Mapping[str, str] | None = None, input_bytes: int | None = None, spark: SparkSession | None = None
+    options: Mapping[str, str] | None = None,
+    input_bytes: int | None = None,
+    spark: SparkSession | None = None,
+    *,
+    catalog: bool = False,
 ) -> Iterator[SparkSession]:
-    """A session in UTC. `options` and the size of the input matter only when a new one has to be started."""
+    """A session in UTC. The other arguments matter only when a new one has to be started.
+
+    With `catalog`, it uses a Hive metastore (by default one in the working directory), so that tables outlive it.
+    """
     with ExitStack() as cleanup:
         spark = spark or SparkSession.getActiveSession()
         if spark is None:
-            spark = _start(dict(options or {}), input_bytes, cleanup)
+            metastore = {"spark.sql.catalogImplementation": "hive"} if catalog else {}
+            spark = _start(metastore | dict(options or {}), input_bytes, cleanup)
         for key, value in _REQUIRED.items():
             with suppress(PySparkException):  # serverless compute lets only a few be set
                 earlier = spark.conf.get(key)

@@ -1,0 +1,114 @@
+"""Changes many Delta tables as if they were one.
+
+A commit is atomic for one table only. So a change first claims `runs`, then writes its tables, and last records their
+versions in `runs`, which is what readers go by. Both commits to `runs` succeed only if nobody else's came between.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from gigsignal.errors import GigsignalError, PublishError
+from gigsignal.inputs.rows import Forgotten
+from gigsignal.lake.delta import Delta, small_frame
+from gigsignal.lake.functions import define_functions
+from gigsignal.lake.place import Place
+from gigsignal.lake.runs import RunRecord, published_run, read_runs
+from gigsignal.lake.tables import FORGOTTEN, RESULTS, RUNS
+from gigsignal.parallel import side_by_side
+
+
+class Lake:
+    """The output as it stood when this was opened."""
+
+    def __init__(self, spark: SparkSession, place: Place) -> None:
+        self.delta, self.place = Delta(spark, place), place
+        self.delta.check_ownership()
+        self.runs = self._read_runs()
+
+    @property
+    def current(self) -> RunRecord | None:
+        return published_run(self.runs)
+
+    def require_current(self) -> RunRecord:
+        if self.current is None:
+            raise GigsignalError(f"Nothing is published in {self.place}. Start with `gigsignal run`.")
+        return self.current
+
+    def read(self, name: str) -> DataFrame:
+        """A table as the published run left it."""
+        return self.delta.read(name, self.require_current().table_versions[name])
+
+    def forgotten(self) -> Forgotten:
+        rows = self.delta.read(FORGOTTEN.name).collect() if self.delta.exists(FORGOTTEN.name) else []
+        return Forgotten(rows[0].salt, sorted(row.hash for row in rows)) if rows else Forgotten()
+
+    def publish(self, run: RunRecord, tables: Mapping[str, DataFrame], extras: Sequence[str]) -> RunRecord:
+        def write(name: str) -> int:
+            table = RESULTS[name].with_extras(extras) if name == "bid_features" else RESULTS[name]
+            own = [run.run_id] if table.kept_by == "run_id" else [run.hiring_model_id, run.reputation_model_id]
+            return self.delta.write(
+                table, tables[name].withColumn("run_id", F.lit(run.run_id)), list(filter(None, own))
+            )
+
+        self.delta.create_schema()
+        self.claim(run)
+        started, versions = datetime.now(UTC), self.write_each(write)
+        now = datetime.now(UTC)
+        seconds = run.stage_seconds | {"publish": round((now - started).total_seconds(), 1)}
+        return self.conclude(run.model_copy(update={"published_at": now, "stage_seconds": seconds}), versions)
+
+    def claim(self, *added: RunRecord) -> None:
+        """Stops any change that is under way elsewhere from concluding."""
+        others = [_with_status(run, "abandoned") if run.status == "publishing" else run for run in self.runs]
+        self._replace_runs([*others, *added])
+
+    def write_each(self, write: Callable[[str], int]) -> dict[str, int]:
+        """Model tables commit first, so that a reputation never names a competency that is not there yet."""
+        versions: dict[str, int] = {}
+        for kept in (True, False):
+            names = [name for name, table in RESULTS.items() if bool(table.kept_by) == kept]
+            versions |= side_by_side({name: partial(write, name) for name in names})
+        return versions
+
+    def conclude(self, run: RunRecord, versions: dict[str, int], displaced: str = "superseded") -> RunRecord:
+        """Makes these versions the published ones."""
+        others = [other for other in self.runs if other.run_id != run.run_id]
+        others = [_with_status(other, displaced) if other.status == "published" else other for other in others]
+        self._replace_runs([*others, run.model_copy(update={"status": "published", "table_versions": versions})])
+        if self.place.schema:
+            define_functions(self.delta.spark, self.place, self.require_current(), temporary=False)
+        return self.require_current()
+
+    def refuse_if_changed(self) -> None:
+        if _revision(self._read_runs()) != _revision(self.runs):
+            raise PublishError(
+                f"Another run published to {self.place} while this one was working, so this one was not published. "
+                "Run it again if its input is the newer."
+            )
+
+    def _read_runs(self) -> list[RunRecord]:
+        return read_runs(self.delta.read(RUNS.name).toArrow().to_pylist()) if self.delta.exists(RUNS.name) else []
+
+    def _replace_runs(self, runs: list[RunRecord]) -> None:
+        """Delta drops a write whose transaction version is taken, which makes this a compare-and-swap."""
+        revision = _revision(self.runs) + 1
+        runs = [run.model_copy(update={"revision": revision}) for run in runs]
+        rows = small_frame(self.delta.spark, RUNS, [run.to_row() for run in runs])
+        try:
+            self.delta.write(RUNS, rows, txnAppId="gigsignal", txnVersion=str(revision))
+        except Exception:
+            self.refuse_if_changed()
+            raise
+        self.runs = runs
+
+
+def _revision(runs: Sequence[RunRecord]) -> int:
+    return max((run.revision for run in runs), default=0)
+
+
+def _with_status(run: RunRecord, status: str) -> RunRecord:
+    return run.model_copy(update={"status": status})

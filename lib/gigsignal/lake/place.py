@@ -1,0 +1,63 @@
+"""Where the output lives: in a folder, or in a catalog's schema."""
+
+import re
+import shlex
+from dataclasses import dataclass
+
+from gigsignal import storage
+from gigsignal.config import Settings
+from gigsignal.errors import SettingsError
+
+DEFAULT_OUTPUT = "output"
+
+
+@dataclass(frozen=True)
+class Place:
+    folder: str | None
+    schema: tuple[str, ...]
+    work_dir: str | None
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Place":
+        work_dir = settings.work_dir and storage.absolute(settings.work_dir)
+        if settings.output_schema:
+            parts = re.findall(r"`((?:[^`]|``)+)`|([^.]+)", settings.output_schema)
+            if not 1 <= len(parts) <= 2:
+                raise SettingsError(f"--schema takes schema or catalog.schema, not {settings.output_schema}.")
+            return cls(None, tuple(inner.replace("``", "`") or plain for inner, plain in parts), work_dir)
+        return cls(storage.absolute(settings.output or DEFAULT_OUTPUT), (), work_dir)
+
+    def __str__(self) -> str:
+        return self.folder or ".".join(self.schema)
+
+    @property
+    def option(self) -> str:
+        """How to name this place on a command line."""
+        return f"{'--output' if self.folder else '--schema'} {shlex.quote(str(self))}"
+
+    @property
+    def files(self) -> str:
+        """The folder of the report and the study."""
+        if self.folder:
+            return self.folder
+        return f"{self.work_dir or storage.absolute(DEFAULT_OUTPUT)}/{path_safe(str(self))}"
+
+    @property
+    def work(self) -> str:
+        """Each output has work files of its own, even when several share a `work_dir`."""
+        if self.folder and self.work_dir:
+            return f"{self.work_dir}/{path_safe(self.folder)}/_work"
+        return f"{self.files}/_work"
+
+    def identifier(self, name: str = "") -> str:
+        """A table's or function's name in SQL, or without a name, the schema's."""
+        parts = ("delta", f"{self.folder}/{name}") if self.folder else (*self.schema, name)
+        return ".".join(quoted(part) for part in parts if part)
+
+
+def quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def path_safe(text: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", text).strip("_.")

@@ -1,0 +1,53 @@
+"""The record of a run: one row of `runs`."""
+
+import json
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from gigsignal.errors import GigsignalError
+from gigsignal.inputs.funnel import Funnel
+from gigsignal.lake.tables import FORMAT
+
+_JSON_COLUMNS = ("settings", "versions", "row_counts", "stage_seconds", "table_versions")
+
+
+class RunRecord(BaseModel):
+    run_id: str
+    command: Literal["run", "score"]
+    status: Literal["publishing", "published", "superseded", "rolled_back", "abandoned"] = "publishing"
+    started_at: datetime
+    published_at: datetime | None = None
+    hiring_model_id: str | None
+    reputation_model_id: str | None
+    notes: list[str]
+    audit: list[str]
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    row_counts: Funnel
+    stage_seconds: dict[str, float]
+    table_versions: dict[str, int] = {}
+    format_version: int = FORMAT
+    revision: int = 0
+
+    def to_row(self) -> dict[str, Any]:
+        row = self.model_dump()
+        return row | {name: json.dumps(row[name]) for name in _JSON_COLUMNS}
+
+
+def read_runs(rows: Iterable[Mapping[str, Any]]) -> list[RunRecord]:
+    """Oldest first."""
+    runs = []
+    for row in rows:
+        if row["format_version"] > FORMAT:
+            raise GigsignalError(
+                f"The output has format {row['format_version']}, and this gigsignal reads up to {FORMAT}. Upgrade it."
+            )
+        runs.append(RunRecord.model_validate({**row, **{name: json.loads(row[name]) for name in _JSON_COLUMNS}}))
+    return sorted(runs, key=lambda run: (run.published_at or run.started_at, run.run_id))
+
+
+def published_run(runs: Iterable[RunRecord]) -> RunRecord | None:
+    return next((run for run in runs if run.status == "published"), None)

@@ -1,0 +1,242 @@
+"""The stages in order: clean, features, train, fit, score, publish, report."""
+
+import json
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from gigsignal.config import Settings
+from gigsignal.console import Console
+from gigsignal.errors import GigsignalError, InputError
+from gigsignal.hiring.design import Design
+from gigsignal.hiring.features import design_features
+from gigsignal.hiring.model.model import HiringModel
+from gigsignal.hiring.training import train_hiring
+from gigsignal.inputs.clean import clean_market, open_market
+from gigsignal.inputs.fingerprint import fingerprint
+from gigsignal.inputs.funnel import Funnel
+from gigsignal.inputs.market import Market
+from gigsignal.inputs.plan import Plan, input_bytes, plan_inputs
+from gigsignal.inputs.schema import TABLES
+from gigsignal.lake.audit import check_not_shrunk
+from gigsignal.lake.lake import Lake
+from gigsignal.lake.place import Place
+from gigsignal.lake.published import Published
+from gigsignal.lake.runs import RunRecord
+from gigsignal.lake.session import spark_session
+from gigsignal.report.files import check_pages_are_ours, write_report
+from gigsignal.reputation.fit import fit_reputation
+from gigsignal.reputation.model import ReputationModel
+from gigsignal.stages import hiring, reputation
+from gigsignal.stages.publish import publish_results
+from gigsignal.stages.results import Results
+from gigsignal.workspace import Work, Workspace
+
+StoredModel = dict[str, Any]
+"""A row of `models`."""
+
+
+@contextmanager
+def open_run(
+    settings: Settings,
+    spark: SparkSession | None = None,
+    *,
+    nightly: bool = False,
+    continuing: bool = False,
+    **frames: DataFrame,
+) -> Iterator["Run"]:
+    """A run whose stages can be called one by one. `frames` stand in for the input tables of their names.
+
+    A `nightly` run scores with the published models. A `continuing` one works on the input as `clean` last found it.
+    """
+    place = Place.of(settings)
+    check_pages_are_ours(place)
+    plans = {} if continuing and not settings.names_input else plan_inputs(settings, frames)
+    with spark_session(settings.spark_options(), input_bytes(plans), spark, catalog=settings.uses_catalog) as session:
+        run = Run(Lake(session, place), settings, plans, frames, nightly=nightly, continuing=continuing)
+        try:
+            yield run
+        except Exception:
+            # A run that publishes removes other runs' work files, and that is then the real cause.
+            run.lake.refuse_if_changed()
+            raise
+
+
+class Run:
+    """Each stage runs those that it needs, unless their input and settings are unchanged since they last finished."""
+
+    def __init__(
+        self,
+        lake: Lake,
+        settings: Settings,
+        plans: Mapping[str, Plan],
+        frames: Mapping[str, DataFrame],
+        *,
+        nightly: bool,
+        continuing: bool,
+    ) -> None:
+        self.spark, self.lake, self.settings, self.console = lake.delta.spark, lake, settings, Console()
+        self.workspace = Workspace(self.spark, lake.place.work, self.console)
+        self._plans, self._frames, self._nightly, self._continuing = plans, frames, nightly, continuing
+        self._started = datetime.now(UTC)
+        self._notes: list[str] = []
+        if nightly:
+            current = lake.require_current()
+            self.settings = settings.inheriting(current.settings)
+            self._plans = plan_inputs(self.settings, frames)
+
+    def clean(self) -> Market:
+        return self._market
+
+    def features(self) -> hiring.Dataset:
+        if obstacle := hiring.obstacle(self._market, self.settings):
+            raise InputError(f"There can be no hiring model: {obstacle}.")
+        return self._features(lambda: design_features(self._market, self.settings), None)
+
+    def train(self) -> HiringModel:
+        dataset = self.features()
+
+        def fill(work: Work) -> None:
+            sources = dataset.source("train"), dataset.source("validation")
+            model = train_hiring(self.spark, *sources, dataset.design.attributes, self.settings, self.console.progress)
+            work.facts = model.to_dict()
+
+        key = dataset.work.name, self.settings.hiring.model_dump(exclude={"study"})
+        return HiringModel.from_dict(self.workspace.stage("train", key, fill).facts)
+
+    def fit(self) -> ReputationModel:
+        if obstacle := reputation.obstacle(self._market):
+            raise InputError(f"There can be no reputation model: {obstacle}.")
+
+        def fill(work: Work) -> None:
+            work.facts = fit_reputation(self._market, self.settings, work.store, self.console.progress).to_dict()
+
+        key = self._cleaned.name, self.settings.seed, self.settings.reputation.model_dump(exclude={"study"})
+        return ReputationModel.from_dict(self.workspace.stage("fit", key, fill).facts)
+
+    def score(self) -> dict[str, Results]:
+        return self._results
+
+    def publish(self) -> RunRecord:
+        results, market = self._results, self._market
+        with self.console.stage("publish"):
+            run_id = f"{self._started:%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
+            about = {"run_id": run_id, "command": "score" if self._nightly else "run", "started_at": self._started}
+            about |= {"notes": self._notes, "stage_seconds": self.workspace.stage_seconds}
+            record = publish_results(self.lake, market, results, self.settings, about)
+        self.workspace.prune()
+        return record
+
+    def report(self) -> Published:
+        with self.console.stage("report"):
+            published = Published(self.lake.place, self.spark)
+            write_report(published)
+        return published
+
+    @cached_property
+    def _cleaned(self) -> Work:
+        forgotten, settings = self.lake.forgotten(), self.settings
+        rules = settings.model_dump(mode="json", include={"input", "inputs", "ratings", "max_reject_share"})
+        rules |= {"extras": list(settings.hiring.extra_features), "forgotten": list(forgotten.hashes)}
+        for work in self.workspace.finished("clean") if self._continuing else ():
+            if work.facts["rules"] == rules or not self._plans:
+                self.console.announce(f"[clean] continuing from {work.name}")
+                return self.workspace.keep(work)
+        if not self._plans:
+            raise GigsignalError(f"Nothing has been cleaned for {self.lake.place} yet. Give --input.")
+
+        def fill(work: Work) -> None:
+            market = clean_market(self.spark, settings, work.store, self._frames, forgotten)
+            work.facts = {"rules": rules, "funnel": market.funnel.model_dump()}
+
+        self.workspace.prune(only_abandoned=True)
+        sources = {name: fingerprint(self.spark, plan, self._frames.get(name)) for name, plan in self._plans.items()}
+        return self.workspace.stage("clean", (rules, sources), fill)
+
+    @cached_property
+    def _market(self) -> Market:
+        work = self._cleaned
+        market = open_market({name: work.frame(name) for name in (*TABLES, "pools")}, Funnel(**work.facts["funnel"]))
+        self.console.say(*market.funnel.lines())
+        return market
+
+    @cached_property
+    def _results(self) -> dict[str, Results]:
+        market, scorers = self._market, {"hiring": self._score_hiring, "reputation": self._score_reputation}
+        if self._nightly:
+            check_not_shrunk(market.funnel, self.lake.require_current().row_counts, self.settings.max_shrink_share)
+            stored = {kind: model for kind in scorers if (model := self._published_model(kind))}
+            for kind, model in stored.items():
+                _CAN_SCORE[kind](market, model)
+            return {kind: scorers[kind](model) for kind, model in stored.items()}
+        possible, notes = feasibility(market, self.settings)
+        self._notes += notes
+        self.console.say(*notes)
+        return {kind: self._best_of_new_and_published(kind, scorers[kind]) for kind in possible}
+
+    def _best_of_new_and_published(self, kind: str, score: Callable[[StoredModel | None], Results]) -> Results:
+        new = score(None)
+        if not new.flaw:
+            return new
+        earlier = self._published_model(kind) if self.settings.keep_better_model else None
+        if not earlier or not new.model or (earlier["merit"] or 0) <= max(new.model["merit"], 0) + 1e-6:
+            self._notes.append(f"The {kind} model is weak on validation: {new.flaw}.")
+            return new
+        self._notes.append(
+            f"The retrained {kind} model was not published, because on validation {new.flaw}. This run scored with "
+            f"the earlier model, {earlier['model_id']}. To replace that anyway, set keep_better_model to false."
+        )
+        self.console.announce(self._notes[-1])
+        _CAN_SCORE[kind](self._market, earlier)
+        return score(earlier)
+
+    def _published_model(self, kind: str) -> StoredModel | None:
+        if not (model_id := getattr(self.lake.current, f"{kind}_model_id", None)):
+            return None
+        return Published(self.lake.place, self.spark).table("models", model_id=[model_id]).to_dict("records")[0]
+
+    def _features(self, design: Callable[[], Design], under: RunRecord | None) -> hiring.Dataset:
+        def fill(work: Work) -> None:
+            hiring.write_features(work, self._market, design(), self.lake.read("pools") if under else None)
+
+        own = self.settings.hiring.model_dump(include={"split", "split_by", "exclude_features"})
+        key = self._cleaned.name, under.run_id if under else (self.settings.seed, own)
+        return hiring.Dataset(self.workspace.stage("features", key, fill), self.settings.seed)
+
+    def _score_hiring(self, stored: StoredModel | None) -> Results:
+        if stored is None:
+            dataset, model = self.features(), self.train()
+        else:
+            parameters = json.loads(stored["parameters"])
+            dataset = self._features(lambda: Design.from_dict(parameters["design"]), self.lake.current)
+            model = HiringModel.from_dict(parameters["model"])
+        key = dataset.work.name, model.to_dict()
+        work = self.workspace.stage("score_bids", key, lambda work: hiring.write_scores(work, dataset, model, stored))
+        return hiring.read_scores(work, dataset)
+
+    def _score_reputation(self, stored: StoredModel | None) -> Results:
+        model = ReputationModel.from_dict(json.loads(stored["parameters"])["model"]) if stored else self.fit()
+
+        def fill(work: Work) -> None:
+            reputation.write_scores(work, self._market, model, stored, self.settings, self.console.progress)
+
+        key = self._cleaned.name, model.to_dict(), stored is None
+        return reputation.read_scores(self.workspace.stage("score_contractors", key, fill), self._market)
+
+
+_CAN_SCORE = {"hiring": hiring.check_can_score, "reputation": reputation.check_can_score}
+
+
+def feasibility(market: Market, settings: Settings) -> tuple[list[str], list[str]]:
+    """The kinds of model that this input can train, and notes on what it cannot give. Stops if there is none."""
+    obstacles = {"hiring": hiring.obstacle(market, settings), "reputation": reputation.obstacle(market)}
+    notes = [f"No {kind} model: {obstacle}." for kind, obstacle in obstacles.items() if obstacle]
+    if all(obstacles.values()):
+        raise InputError(" ".join(notes))
+    dropped = [] if obstacles["hiring"] else hiring.dropped_attributes(market, settings)
+    return [kind for kind, obstacle in obstacles.items() if not obstacle], notes + dropped

@@ -1,0 +1,127 @@
+"""The hiring model's stages: features, then scores. Training is `hiring.training`."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from gigsignal.config import Settings
+from gigsignal.errors import InputError
+from gigsignal.hiring import evaluation, scores
+from gigsignal.hiring.dataset import PoolSource, split_location, write_dataset
+from gigsignal.hiring.design import Design
+from gigsignal.hiring.features import assign_splits, feature_blocks, unmet_needs, wanted_attributes
+from gigsignal.hiring.model.model import HiringModel
+from gigsignal.hiring.tallies import RULES_OF_THUMB
+from gigsignal.inputs.funnel import TRAINS
+from gigsignal.inputs.market import Market
+from gigsignal.splits import SPLITS
+from gigsignal.stages.results import Results, Rows, as_rows, model_row
+from gigsignal.workspace import Work
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The features stage's work."""
+
+    work: Work
+    seed: int
+
+    @property
+    def design(self) -> Design:
+        return Design.from_dict(self.work.facts["design"])
+
+    @property
+    def location(self) -> str:
+        return f"{self.work.location}/blocks"
+
+    @property
+    def blocks(self) -> DataFrame:
+        return self.work.frame("blocks")
+
+    def source(self, split: str) -> PoolSource:
+        return PoolSource(split_location(self.location, split), self.work.facts["blocks"][split], self.seed)
+
+
+def obstacle(market: Market, settings: Settings) -> str | None:
+    """Why no hiring model can be trained on this input, if none can."""
+    if not market.rows["bids"]:
+        return "there are no bids"
+    if all(unmet_needs(market, name) for name in wanted_attributes(settings)):
+        return "no attribute is left. Give more columns, or list numeric columns of bids in hiring.extra_features"
+    if not market.has("bids.hired"):
+        return "bids has no column hired, or it is empty. Map it in inputs.bids.columns.hired"
+    if not market.funnel.pools.get(TRAINS):
+        return "no pool has two or more bids, exactly one hire and no refused bid"
+    return None
+
+
+def dropped_attributes(market: Market, settings: Settings) -> list[str]:
+    """A note on the attributes that this input cannot give."""
+    unmet = {name: needs for name in wanted_attributes(settings) if (needs := unmet_needs(market, name))}
+    dropped = [f"{name} (no {' or '.join(needs)})" for name, needs in unmet.items()]
+    return [f"Dropped attributes: {', '.join(dropped)}."] if dropped else []
+
+
+def check_can_score(market: Market, stored: dict[str, Any]) -> None:
+    attributes = json.loads(stored["parameters"])["design"]["attributes"]
+    if lost := sorted({column for name in attributes for column in unmet_needs(market, name)}):
+        raise InputError(
+            f"The published hiring model uses {', '.join(lost)}, which the input no longer has. Restore it, or train "
+            "a model without it: `gigsignal run --set keep_better_model=false`."
+        )
+
+
+def write_features(work: Work, market: Market, design: Design, published_pools: DataFrame | None) -> None:
+    pools = work.store(assign_splits(market.pools, design.split, published_pools), "pools")
+    blocks = feature_blocks(market, pools, design)
+    work.facts = {"design": design.to_dict(), "blocks": write_dataset(blocks, f"{work.location}/blocks", SPLITS)}
+    work.adopt("blocks", blocks.schema)
+
+
+def write_scores(work: Work, dataset: Dataset, model: HiringModel, stored: dict[str, Any] | None) -> None:
+    """`stored` is the model's row of `models`, if it was published earlier."""
+    totals = scores.add_tallies(work.store(scores.score_blocks(dataset.blocks, model), "scored"), model.attributes)
+    metrics, notes, flaw = evaluation.metric_rows(totals, model.chosen), list[str](), None
+    if stored is None:
+        merit, flaw = _verdict(metrics, model.chosen)
+        parameters = {"design": dataset.work.facts["design"], "model": model.to_dict()}
+        stored = model_row(
+            "hiring", model.chosen, merit, parameters | {"profile": evaluation.profile(totals["profile"])}
+        )
+    else:
+        drift, notes = evaluation.drift(totals["profile"], json.loads(stored["parameters"])["profile"])
+        metrics += drift
+    spelled = {category.lower(): category for category in totals["accuracy"]["first"] if category}
+    coefficients = [row | {"category": spelled.get(row["category"], row["category"])} for row in model.coefficients()]
+    tables = {
+        "metrics": metrics,
+        "coefficients": coefficients,
+        "country_audit": evaluation.country_audit(totals["country"]),
+    }
+    rows = {name: as_rows(table) for name, table in tables.items()} | {"models": [stored]}
+    work.facts = {"rows": rows, "notes": notes, "flaw": flaw}
+
+
+def read_scores(work: Work, dataset: Dataset) -> Results:
+    frames = {
+        "pools": dataset.work.frame("pools"),
+        "bid_scores": scores.bid_scores(work.frame("scored")),
+        "bid_features": scores.bid_features(dataset.blocks, dataset.design.attributes),
+    }
+    return Results(frames, **work.facts)
+
+
+def _verdict(metrics: Rows, family: str) -> tuple[float | None, str | None]:
+    """The model's gain on chance on validation, and how it falls short of its baselines there."""
+    overall = {
+        (row["model"], row["metric"]): row for row in metrics if (row["split"], row["category"]) == ("validation", None)
+    }
+    if not overall:
+        return None, None
+    gain, top = overall[family, "log_likelihood_gain"], overall[family, "top_1"]["value"]
+    better = [rule for rule in RULES_OF_THUMB if overall.get((rule, "top_1"), {}).get("value", 0) > top]
+    if not gain["low"] > 0:
+        return gain["value"], "it is not clearly better than chance"
+    return gain["value"], f"it picks the hire less often than {' and '.join(better)}" if better else None
