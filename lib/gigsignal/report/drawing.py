@@ -1,0 +1,16 @@
+"""The look that the report's figures share."""
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+BLUE, GREY = "#2166ac", "#b4bdc9"
+
+
+def canvas(width: float, height: float) -> tuple[Figure, Axes]:
+    """In inches. The margins are fixed, because a layout engine would draw each figure twice."""
+    figure = Figure(figsize=(width, height))
+    axes = figure.add_axes((0.7 / width, 0.5 / height, 1 - 0.95 / width, 1 - 0.6 / height))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(GREY)
+    axes.tick_params(color=GREY, labelsize=9)
+    return figure, axes

@@ -1,0 +1,82 @@
+"""A run's report. It reads only small tables, and holds nothing about any one person."""
+
+import pandas as pd
+
+from gigsignal.inputs.funnel import TRAINS, Funnel
+from gigsignal.lake.published import Published
+from gigsignal.lake.runs import RunRecord
+from gigsignal.report import hiring, verdicts
+from gigsignal.report.measured import Measured
+from gigsignal.report.page import Page, Verdict, bars
+from gigsignal.report.section import Section
+
+_MOST_REASONS = 12
+
+
+def run_page(published: Published) -> Page:
+    run, funnel = published.run, published.run.row_counts
+    metrics = published.table("metrics", run_id=[run.run_id])
+    parts = {"The data": [_rows(funnel), _refusals(funnel), _pools(funnel)]}
+    answers = [_absent(verdicts.HIRING, "hiring", run), _absent(verdicts.REPUTATION, "reputation", run)]
+    if run.hiring_model_id:
+        family = published.table("models", ["family"], model_id=[run.hiring_model_id]).family.iloc[0]
+        measured = Measured.of(metrics, "pools")
+        answers[0] = verdicts.hiring_verdict(measured, family)
+        parts["Hiring"] = hiring.sections(published, run.hiring_model_id, family, measured)
+    if run.reputation_model_id:
+        from gigsignal.report import reputation  # brings in numba
+
+        measured = Measured.of(metrics, "tasks")
+        answers[1] = verdicts.reputation_verdict(measured)
+        parts["Reputations"] = reputation.sections(published, run.reputation_model_id, measured)
+    parts["The run"] = [_stages(run)]
+    used = ", ".join(f"{count.used:,} {name}" for name, count in funnel.tables.items() if count.used)
+    subtitle = f"{used}. Run {run.run_id}, published {run.published_at:%d %B %Y at %H:%M} UTC."
+    notes = [note for note in run.notes if all(note != answer.text for answer in answers)]
+    return Page("gigsignal report", subtitle, parts, answers, notes)
+
+
+def _absent(question: str, kind: str, run: RunRecord) -> Verdict:
+    reasons = (note for note in run.notes if note.startswith(f"No {kind} model"))
+    reason = next(reasons, "The training run had no data for one. `gigsignal check` says what is missing.")
+    return Verdict(question, "untested", "No model", reason)
+
+
+def _rows(funnel: Funnel) -> Section:
+    counts = [{"table": name, "read": count.read, "used": 0, **count.fates} for name, count in funnel.tables.items()]
+    ignored = [f"{name}.{column}" for name, count in funnel.tables.items() for column in count.ignored]
+    text = "Every row that was read is used, or counted under the reason why not."
+    if ignored:
+        text += f" Columns that nothing uses: {', '.join(ignored[:8])}{' and more' * (len(ignored) > 8)}."
+    return Section("Rows", text, table=pd.DataFrame(counts).fillna(0))
+
+
+def _refusals(funnel: Funnel) -> Section:
+    rows = [(name, each.reason, each.rows) for name, count in funnel.tables.items() for each in count.refusals]
+    if not rows:
+        return Section("Refused rows", "None.")
+    table = pd.DataFrame(rows, columns=["table", "reason", "rows"])
+    text = f"{table.rows.sum():,} in all, the commonest reasons first. The table rejects has the rows themselves."
+    return Section("Refused rows", text, table=table.nlargest(_MOST_REASONS, "rows"))
+
+
+def _pools(funnel: Funnel) -> Section:
+    posts = pd.Series(funnel.pools, dtype=int).sort_values(ascending=False)
+    names = ["can train" if status == TRAINS else status for status in posts.index]
+    table = pd.DataFrame({"pool": names, "posts": posts.to_numpy()})
+    shares = posts / posts.sum()
+    table["share"] = bars(shares, shares.map("{:.0%}".format), muted=posts.index != TRAINS)
+    text = "A post's bids can train the hiring model if there are two or more, with one hire. The rest are only scored."
+    return Section("Pools", text, table=table)
+
+
+def _stages(run: RunRecord) -> Section:
+    seconds = run.stage_seconds
+    table = pd.DataFrame(
+        {
+            "stage": [stage.replace("_", " ") for stage in seconds],
+            "seconds": bars(seconds.values(), [f"{value:,.1f}" for value in seconds.values()]),
+        }
+    )
+    checks = "".join(f" {check}." for check in run.audit)
+    return Section("Stage times and checks", f"The results were audited before publishing.{checks}", table=table)

@@ -1,0 +1,82 @@
+"""The top of the report: whether each model beats its best baseline, and by how much."""
+
+from collections.abc import Collection
+
+import pandas as pd
+
+from gigsignal.report.measured import Measured
+from gigsignal.report.page import Outcome, Verdict, bars
+
+NAMES = {
+    "dcm": "deep choice model",
+    "clm": "conditional logit",
+    "best_rated": "best rated bidder",
+    "cheapest_bid": "cheapest bid",
+    "chance": "random pick",
+    "hmm_w2v": "HMM-W2V reputation",
+    "bayesian_average": "Bayesian average",
+    "running_mean": "running mean",
+}
+HIRING_BASELINES = ("best_rated", "cheapest_bid", "chance")
+REPUTATION_BASELINES = ("bayesian_average", "running_mean")
+HIRING, REPUTATION = "Who will be hired?", "How good is a contractor?"
+
+
+def hiring_verdict(measured: Measured | None, family: str) -> Verdict:
+    if measured is None:
+        return Verdict(HIRING, "untested", "Not measured", "No pool has a rival and exactly one hire.")
+    top = measured.by_model("top_1").value
+    baseline, outcome, headline = _compare(measured, "top_1", family, HIRING_BASELINES)
+    text = (
+        f"Its first choice was the hire in {top[family]:.1%} of {measured.count:,} {measured.split} pools, "
+        f"against {top[baseline]:.1%} for the {NAMES[baseline]}."
+    )
+    table = _table(top, family, "first choice is the hire")
+    table["hire in top three"] = [f"{share:.1%}" for share in measured.by_model("top_3").value[table.index]]
+    return Verdict(HIRING, outcome, headline, f"{text} {_caveat(outcome, 'hiring')}", table)
+
+
+def reputation_verdict(measured: Measured | None) -> Verdict:
+    if measured is None:
+        return Verdict(REPUTATION, "untested", "Not measured", "No contractor has a second rating to predict.")
+    explained = measured.by_model("r2").value
+    if "hmm_w2v" not in explained:
+        return Verdict(REPUTATION, "untested", "Not measured", f"The {measured.split} ratings are all the same.")
+    baseline, outcome, headline = _compare(measured, "r2", "hmm_w2v", REPUTATION_BASELINES)
+    text = (
+        f"It explains {explained['hmm_w2v']:.1%} of the variance in the next rating over {measured.count:,} "
+        f"{measured.split} contracts, against {explained[baseline]:.1%} for the {NAMES[baseline]}."
+    )
+    table = _table(explained, "hmm_w2v", "variance explained")
+    table["mean error"] = [f"{error:.3f}" for error in measured.by_model("mae").value[table.index]]
+    return Verdict(REPUTATION, outcome, headline, f"{text} {_caveat(outcome, 'reputation')}", table)
+
+
+def _compare(measured: Measured, metric: str, model: str, baselines: Collection[str]) -> tuple[str, Outcome, str]:
+    """The best baseline, how the model does against it, and a headline that says so."""
+    figures = measured.by_model(metric)
+    best = figures.value[figures.index.isin(baselines)].idxmax()
+    own, other = figures.loc[model], figures.loc[best]
+    lead, low, high = own.value - other.value, own.low - other.high, own.high - other.low
+    if best in (paired := measured.by_model(f"{metric}_lead")).index:
+        lead, low, high = paired.loc[best]
+    points = f"{100 * abs(lead):.1f} points"
+    if measured.split == "train":
+        return best, "untested", "Not tested on unseen data"
+    if low > 0:
+        return best, "better", f"Beats its best baseline by {points}"
+    if high < 0:
+        return best, "worse", f"Loses to its best baseline by {points}"
+    return best, "unclear", f"No clear difference: {points} {'ahead' if lead >= 0 else 'behind'}"
+
+
+def _caveat(outcome: Outcome, kind: str) -> str:
+    if outcome == "untested":
+        return f"It was fitted to the same data, which flatters it. Hold some out with {kind}.split."
+    return f"The gap is {'within' if outcome == 'unclear' else 'beyond'} the 95% margin of error."
+
+
+def _table(values: pd.Series, published: str, heading: str) -> pd.DataFrame:
+    values = values[values.index.isin(NAMES)].sort_values(ascending=False)
+    shown = bars(values, [f"{value:.1%}" for value in values], muted=values.index != published)
+    return pd.DataFrame({"model": values.index.map(NAMES), heading: shown}, values.index)
