@@ -1,6 +1,6 @@
 """Skills as mixtures of a few competencies, and what is usual for a rating with those skills."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -11,7 +11,7 @@ from scipy import sparse
 
 from gigsignal.reputation.arrays import Array
 
-SkillSets = Sequence[Sequence[str]] | np.ndarray | pd.Series
+SkillSets = Collection[Collection[str]]
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def fit_hmms(
 
     def pack(bucket: pd.DataFrame) -> pd.DataFrame:
         histories = Histories(bucket, norms, calendar)
-        packed = [to_bytes(inputs.sequences(histories, d)) for d in range(len(fits))]
+        packed = [to_bytes(inputs.evidence(histories, d)) for d in range(len(fits))]
         return pd.DataFrame({"competency": range(len(fits)), "sequences": packed})
 
     # Packed once, so that a pass costs no shuffle.
@@ -67,7 +67,7 @@ def _search(
         inputs, rows = Inputs.fit(histories), []
         for unit in range(tasks.share.iloc[0], len(units), shares):
             competency, family = units[unit]
-            best = min(search(inputs.sequences(histories, competency), family, budget, seed), key=lambda fit: fit.bic)
+            best = min(search(inputs.evidence(histories, competency), family, budget, seed), key=lambda fit: fit.bic)
             rows.append((unit, competency, best.bic, json.dumps(best.to_dict())))
         found = pd.DataFrame(rows, columns=["unit", "competency", "bic", "fit"])
         return found.assign(inputs=TypeAdapter(Inputs).dump_json(inputs).decode())
@@ -95,7 +95,7 @@ def passes_over(buckets: DataFrame) -> newton.Pass:
                 yield pd.DataFrame({"trial": list(totals), "sums": [total.tobytes() for total in totals.values()]})
 
         wanted = buckets.where(F.col("competency").isin([index for index, _ in trials]))
-        parts = wanted.mapInPandas(summarise, "trial int, sums binary").toPandas()
+        parts: pd.DataFrame = wanted.mapInPandas(summarise, "trial int, sums binary").toPandas()
         return [np.sum([np.frombuffer(part) for part in sums], axis=0) for _, sums in parts.groupby("trial").sums]
 
     return run_pass

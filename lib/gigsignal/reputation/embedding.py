@@ -18,6 +18,7 @@ _DIMENSIONS = 32
 _TOKENS = 400_000  # the corpus is this many skills, drawn from the sets, so a small market gets many epochs
 _MOST_EPOCHS = 100
 _SHARPNESS = 8.0  # multiplies a skill's cosine to each cluster before the softmax
+_LEAST_WEIGHT = 0.05  # smaller ones become 0, which spares an HMM most of the tasks
 _MOST_LEARNED = 3000
 _RARE = 5  # a skill with fewer tasks is placed by its companions...
 _LEAST_COVERAGE = 0.8  # ...unless the others make up less than this share of all mentions
@@ -111,6 +112,8 @@ def _soft_clusters(vectors: np.ndarray, tasks: np.ndarray, count: int, seed: int
         return np.eye(len(vectors), max(len(vectors), 1))
     clusters = KMeans(count, n_init=10, random_state=seed).fit(vectors, sample_weight=tasks)
     weights = special.softmax(_SHARPNESS * vectors @ _unit(clusters.cluster_centers_).T, axis=1)
+    weights *= (weights >= _LEAST_WEIGHT) | (weights == weights.max(axis=1, keepdims=True))
+    weights /= weights.sum(axis=1, keepdims=True)
     return weights[:, np.argsort(-tasks @ weights, kind="stable")]
 
 

@@ -90,7 +90,7 @@ def estimate(tasks: pd.DataFrame, calendar: Calendar, model: ReputationModel) ->
         "evidence": histories.sums(histories.weights)[rows].T,
     }
     columns = {f"{name}_{d}": column for name, values in after.items() for d, column in enumerate(values)}
-    keys = histories.tasks[["contractor_id", "rated", "ended"]].iloc[rows].reset_index(drop=True)
+    keys = histories.tasks[["contractor_id", "rated", "ended", "ongoing"]].iloc[rows].reset_index(drop=True)
     keys.loc[len(histories) :, "ended"] = np.maximum.reduceat(
         histories.tasks.ended.to_numpy(), np.flatnonzero(histories.first)
     )

@@ -74,7 +74,7 @@ def fit_reputation(market: Market, settings: Settings, store: Store, progress: P
 
 def count_skill_sets(tasks: DataFrame) -> pd.DataFrame:
     """The commonest combinations of skills and category among the training tasks, as `learn_norms` takes them."""
-    sets = (
+    sets: pd.DataFrame = (
         tasks.where("trains")
         .groupBy("skills", "category")
         .agg(

@@ -103,3 +103,14 @@ class Inputs:
             self.z.varying(histories.z[competency]),
             self.x.varying(histories.x),
         )
+
+    def evidence(self, histories: Histories, competency: int) -> Sequences:
+        """`sequences` without the tasks of weight 0, which have no bearing on the likelihood."""
+        sequences = self.sequences(histories, competency)
+        kept = sequences.weights > 0
+        if not kept.any():
+            return sequences
+        lengths = np.unique(histories.contractors[kept], return_counts=True)[1]
+        return Sequences(
+            sequences.ratings[kept], lengths, *(a[kept] for a in (sequences.weights, sequences.z, sequences.x))
+        )

@@ -48,7 +48,8 @@ def score_reputation(
     competencies = range(len(model.competencies))
     schema = ", ".join(
         [
-            "contractor_id string, rated long, ended long, post_id string, split string, given_rating double",
+            "contractor_id string, rated long, ended long, ongoing boolean",
+            "post_id string, split string, given_rating double",
             *(f"{name} double" for name in [*PER_TASK, *ABLATIONS]),
             *(f"{name}_{d} {kind}" for name, kind in PER_COMPETENCY.items() for d in competencies),
         ]
@@ -66,7 +67,12 @@ def score_reputation(
             "post_id", "contractor_id", "timestamp_micros(rated) AS rated_at", "rating", by_competency
         ),
         predictions=per_task.selectExpr(
-            "post_id", "contractor_id", "timestamp_micros(ended) AS ended_at", "split", "rating", *PER_TASK
+            "post_id",
+            "contractor_id",
+            "if(ongoing, NULL, timestamp_micros(ended)) AS ended_at",
+            "split",
+            "rating",
+            *PER_TASK,
         ).withColumn("earlier_tasks", F.col("earlier_tasks").cast("int")),
         competencies=competency_table(model),
         skills=skill_table(model),
@@ -117,7 +123,7 @@ def _metrics(predictions: DataFrame, market: Market, model: ReputationModel) -> 
     # Ranks need a split's tasks in one place, so a very large market is measured on a sample of its contractors.
     share = _MOST_MEASURED_TASKS / max(market.rows["contracts"], 1)
     group = F.floor(uniform("contractor_id", model.split.seed, "bootstrap") * GROUPS).alias("group")
-    metrics = (
+    metrics: pd.DataFrame = (
         predictions.where(
             (F.col("earlier_tasks") > 0) & (uniform("contractor_id", model.split.seed, "metrics") < share)
         )

@@ -11,8 +11,11 @@ from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.kalman import Kalman
 from gigsignal.reputation.scans import DAY, fading
 
-PARTS = ("decayed_means", "offsets", "competencies", "drift", "leniency", "time", "hmm")
+PARTS = ("decayed_means", "offsets", "competencies", "drift", "leniency", "outcomes", "time", "hmm")
 """The ablation adds these in order. No signal uses an ingredient of a later part."""
+
+OUTCOMES = ["details", "unfinished", "late", "over_budget"]
+"""What else a contract says of the work: its detailed ratings less the overall one, and three kinds of failure."""
 
 _MEMORIES = {"short": (0.5, 1.0), "medium": (0.85, 2.0), "long": (0.98, 3.0)}  # share kept per task, prior tasks
 _HALF_LIVES = {"days": 10, "weeks": 60, "months": 365}
@@ -92,6 +95,10 @@ def _averages(histories: Histories) -> Iterator[Signal]:
         means = h.means(values, keep, prior)
         for column, (part, name, _) in enumerate(series):
             yield Signal(part, f"{name}_{memory}", means[:, [column]])
+    outcomes = h.tasks[OUTCOMES].to_numpy(float, na_value=0)
+    for memory in ("medium", "long"):
+        for name, means in zip(OUTCOMES, h.means(outcomes, *_MEMORIES[memory]).T, strict=True):
+            yield Signal("outcomes", f"{name}_{memory}", means[:, None])
     moments = h.means(np.c_[h.standard, h.standard**2], 0.9)
     yield Signal("decayed_means", "spread", np.sqrt((moments[:, 1:] - moments[:, :1] ** 2).clip(min=0)))
     yield Signal("decayed_means", "tasks", np.log(h.counts))

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from sklearn.utils import murmurhash3_32
 
 from gigsignal.inputs.market import Market
+from gigsignal.inputs.schema import SUB_RATINGS
 from gigsignal.parallel import Store
 from gigsignal.reputation.competencies import Norms, Vocabulary
 from gigsignal.reputation.context import ADDED, Calendar, add_context
@@ -25,11 +26,7 @@ QUANTUM = 2.0**-30
 _TASKS_IN_A_BUCKET = 50_000
 _SPARK_HASH_SEED = 42
 _COMPANIONS = 8
-_TASK = (
-    "post_id string, contractor_id string, rater long, skills array<string>, category string, ended long, rated long, "
-    "rating double, given_rating double, amount double, invited double, log_price_budget double, "
-    "employer_rating double, split string, trains boolean, informs boolean"
-)
+_FAILURES = {"unfinished": "completed", "late": "on_time", "over_budget": "on_budget"}
 
 
 class Context(NamedTuple):
@@ -39,12 +36,14 @@ class Context(NamedTuple):
 
 
 def rated_contracts(market: Market) -> DataFrame:
-    return market.contracts.where(F.col("rated_at").isNotNull())
+    """One that was rated while `ongoing` is taken to end with its rating."""
+    rated = market.contracts.where("rating IS NOT NULL AND rated_at IS NOT NULL")
+    return rated.withColumns({"ongoing": F.isnull("ended_at"), "ended_at": F.coalesce("ended_at", "rated_at")})
 
 
 def rated_tasks(market: Market, scale: tuple[float, float], split: Split) -> DataFrame:
     """A row per rated contract, with its rating on [0, 1] and its times in Unix microseconds."""
-    posts = market.posts.select("post_id", "employer_id", "employer_rating", "category", "skills", "budget_min")
+    posts = market.posts.select("post_id", "employer_id", "employer_rating", "skills", "budget_min")
     tasks = rated_contracts(market).join(posts, "post_id", "inner")
     if market.has("bids.invited") or market.has("bids.price", "posts.budget_min"):
         hires = market.bids.where("hired").select("post_id", "contractor_id", "invited", "price")
@@ -52,18 +51,25 @@ def rated_tasks(market: Market, scale: tuple[float, float], split: Split) -> Dat
     else:
         tasks = tasks.withColumns({"invited": F.lit(None), "price": F.lit(None).cast("double")})
     label = split.label("contractor_id", "ended_at")
+    # A rating that comes before the end does not reveal how the work ends.
+    ended = F.expr("NOT ongoing AND ended_at <= rated_at")
+    outcomes = {"amount": F.col("amount")} | {name: ~F.col(flag) for name, flag in _FAILURES.items()}
+    total = " + ".join(f"coalesce({name}, 0)" for name in SUB_RATINGS)
+    count = " + ".join(f"int({name} IS NOT NULL)" for name in SUB_RATINGS)
     return tasks.select(
         "post_id",
         "contractor_id",
         # Without employers, the contractors of one post still share whoever rated them.
         F.expr("xxhash64(employer_id IS NULL, coalesce(employer_id, post_id))").alias("rater"),
+        "ongoing",
         "skills",
-        "category",
+        F.col("post_category").alias("category"),
         F.unix_micros("ended_at").alias("ended"),
         F.unix_micros("rated_at").alias("rated"),
         ((F.col("rating") - scale[0]) / (scale[1] - scale[0])).alias("rating"),
         F.col("rating").alias("given_rating"),
-        "amount",
+        *(F.when(ended, value).cast("double").alias(name) for name, value in outcomes.items()),
+        F.expr(f"(try_divide({total}, {count}) - rating) / {scale[1] - scale[0]}D").alias("details"),
         F.col("invited").cast("double"),
         F.expr("ln(try_divide(price, budget_min))").alias("log_price_budget"),
         "employer_rating",
@@ -103,10 +109,12 @@ def _by_group(rows: DataFrame, group: Column, groups: int, function: Work, schem
 def with_context(tasks: DataFrame, market: Market, norms: Norms, store: Store, name: str) -> Context:
     """Stores the tasks with what `context.add_context` adds, and sums up the market's calendar."""
     weights = [f"weight_{d}" for d in range(norms.competencies)]
-    schema = ", ".join([_TASK, ADDED, *(f"{weight} double" for weight in weights)])
+    schema = ", ".join(
+        [*(f"{name} {kind}" for name, kind in tasks.dtypes), ADDED, *(f"{weight} double" for weight in weights)]
+    )
     tasks = store(by_bucket(tasks, "rater", market, lambda bucket: add_context(bucket, norms), schema), name)
     sums = [*weights, *(f"{weight} * residual" for weight in weights)]
-    days = (
+    days: pd.DataFrame = (
         tasks.where("informs")
         .groupBy(F.expr(f"(rated - pmod(rated, {DAY})) DIV {DAY}").alias("day"))
         .agg(
@@ -115,8 +123,8 @@ def with_context(tasks: DataFrame, market: Market, norms: Norms, store: Store, n
             *(F.expr(exact_sum(value)).alias(f"sum_{index}") for index, value in enumerate(sums)),
         )
         .toPandas()
-        .sort_values("day")
     )
+    days = days.sort_values("day")
     totals = np.hsplit(days.filter(like="sum_").to_numpy(float) * QUANTUM, 2)
     calendar = Calendar(days.day.to_numpy(np.int64), totals[0], totals[1], int(max(days.latest, default=0)))
     return Context(tasks, calendar, int(days.training.sum()))

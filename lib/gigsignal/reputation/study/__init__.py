@@ -1,0 +1,1 @@
+"""The reputation paper's own model and experiments, beside the default model."""

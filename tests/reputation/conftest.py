@@ -1,0 +1,111 @@
+"""A small market with known expertise, and the reputation pipeline in one process, without Spark."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gigsignal.reputation.calibration import calibrate
+from gigsignal.reputation.context import Calendar, add_context
+from gigsignal.reputation.embedding import learn_norms
+from gigsignal.reputation.estimates import estimate
+from gigsignal.reputation.histories import Histories, Inputs
+from gigsignal.reputation.hmm.search import Budget, search
+from gigsignal.reputation.model import Competency, ReputationModel, StoredSplit
+from gigsignal.reputation.scans import DAY
+from gigsignal.reputation.signals import OUTCOMES
+
+TRADES = {
+    "code": ["java", "linux", "python", "sql"],
+    "design": ["branding", "figma", "logo", "photoshop"],
+    "prose": ["blog", "editing", "essay", "fiction"],
+}
+EASE = {"code": -0.06, "design": 0.0, "prose": 0.06}
+
+
+def made_up_tasks(count=3000, contractors=200, seed=0):
+    """Tasks with ties in time, late ratings, posts with several hires that end apart, and posts without skills."""
+    rng = np.random.default_rng(seed)
+    posts = int(count * 0.85)
+    trade, employer = rng.integers(3, size=posts), rng.integers(posts // 8 + 1, size=posts)
+    skills = [sorted(rng.choice(list(TRADES.values())[t], rng.integers(1, 4), replace=False).tolist()) for t in trade]
+    skills = [names if index % 25 else [] for index, names in enumerate(skills)]
+    post, contractor = (
+        np.r_[np.arange(posts), rng.integers(posts, size=count - posts)],
+        rng.integers(contractors, size=count),
+    )
+    expertise = rng.normal(0, 0.07, (contractors, 1)) + rng.normal(0, 0.09, (contractors, 3))
+    ended = (18_000 + rng.integers(700, size=posts)[post] + rng.integers(20, size=count)) * DAY
+    truth = expertise[contractor, trade[post]]
+    rating = 0.75 + truth + np.array(list(EASE.values()))[trade[post]] + rng.normal(0, 0.06, posts)[employer[post]]
+    tasks = pd.DataFrame(
+        {
+            "post_id": [f"p{p}" for p in post],
+            "contractor_id": [f"c{c}" for c in contractor],
+            "rater": employer[post],
+            "skills": [skills[p] for p in post],
+            "category": np.array(list(TRADES))[trade[post]],
+            "ended": ended,
+            "rated": ended + rng.choice([0, 0, DAY // 2, 9 * DAY], count),
+            "rating": (rating + rng.normal(0, 0.1, count)).clip(0, 1).round(2),
+            "truth": truth,
+            "split": np.array(["train", "train", "train", "validation", "test"])[contractor % 5],
+        }
+    )
+    return tasks.drop_duplicates(["post_id", "contractor_id"], ignore_index=True)
+
+
+def with_context(tasks, norms, informs=True):
+    absent = dict.fromkeys([*OUTCOMES, "amount", "invited", "log_price_budget", "employer_rating"], np.nan)
+    tasks = add_context(tasks.assign(informs=informs, given_rating=5 * tasks.rating, ongoing=False, **absent), norms)
+    known = tasks[tasks.informs]
+    weights, days = known.filter(like="weight_"), known.rated // DAY
+    sums = [part.groupby(days).sum().to_numpy() for part in (weights, weights.mul(known.residual, axis=0))]
+    return tasks, Calendar(np.unique(days), *sums, known.rated.max())
+
+
+def skill_sets(tasks):
+    sets = tasks.assign(skills=tasks.skills.map(tuple), square=tasks.rating**2).groupby(
+        ["skills", "category"], dropna=False
+    )
+    return sets.agg(tasks=("rating", "size"), total=("rating", "sum"), squares=("square", "sum")).reset_index()
+
+
+def train(tasks, competencies=3):
+    norms, top_skills, skill_map = learn_norms(skill_sets(tasks[tasks.split == "train"]), competencies, seed=0)
+    norms = replace(norms, vocabulary=norms.vocabulary.extended(norms.vocabulary.count_companions(tasks.skills)))
+    tasks, calendar = with_context(tasks, norms, informs=tasks.split == "train")
+    training = tasks[tasks.informs]
+    histories = Histories(training.head(2000), norms, calendar)
+    inputs = Inputs.fit(histories)
+    fits = [search(inputs.evidence(histories, d), "gaussian", Budget((3,), 1), 0)[0] for d in range(norms.competencies)]
+    learned = calibrate(training, tasks[tasks.split == "validation"], norms, calendar, inputs, [f.hmm for f in fits])
+    described = list(map(Competency, top_skills, fits, learned.transitions, learned.occupancy))
+    parts = learned.aggregation, learned.deflation, learned.baselines
+    return ReputationModel((0, 5), StoredSplit("hash", 0, 1, 1), norms, inputs, described, *parts, skill_map, {}, [])
+
+
+def score(tasks, model):
+    """The tasks' rows by post and contractor, and the contractors' present ones."""
+    rows = estimate(*with_context(tasks, model.norms), model)
+    now = rows[rows.post_id.isna()].set_index("contractor_id")
+    return rows.dropna(subset="post_id").set_index(["post_id", "contractor_id"]).sort_index(), now
+
+
+@pytest.fixture(scope="session")
+def local():
+    """This module's helpers."""
+    from types import SimpleNamespace
+
+    return SimpleNamespace(**globals())
+
+
+@pytest.fixture(scope="session")
+def rated():
+    return made_up_tasks()
+
+
+@pytest.fixture(scope="session")
+def trained(rated):
+    return train(rated)

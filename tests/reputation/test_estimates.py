@@ -1,0 +1,202 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gigsignal.errors import GigsignalError
+from gigsignal.reputation.estimates import ABLATIONS, PER_TASK, estimate
+from gigsignal.reputation.histories import Histories
+from gigsignal.reputation.hmm.likelihood import track
+from gigsignal.reputation.hmm.newton import fit
+from gigsignal.reputation.metrics import measure
+from gigsignal.reputation.model import ReputationModel
+from gigsignal.reputation.scans import DAY
+
+KEYS = ["post_id", "contractor_id"]
+PREDICTED = [*PER_TASK, *ABLATIONS]
+
+
+@pytest.fixture(scope="module")
+def scored(rated, trained, local):
+    return local.score(rated, trained)[0].join(rated.set_index(KEYS)[["truth", "category"]])
+
+
+def competency_of(model, skill):
+    return next(d for d, competency in enumerate(model.competencies) if skill in competency.top_skills)
+
+
+def career(name, ratings, skill="java", last_day=18_700):
+    days = (last_day - 10 * np.arange(len(ratings))[::-1]) * DAY
+    columns = {"rating": ratings, "ended": days, "rated": days, "category": "code", "split": "test"}
+    posts = [f"{name}-{skill}-{index}" for index in range(len(ratings))]
+    raters = pd.util.hash_array(np.array(posts, dtype=object)).view(np.int64)
+    return pd.DataFrame(
+        {"post_id": posts, "contractor_id": name, "rater": raters, "skills": [[skill]] * len(posts), **columns}
+    )
+
+
+def test_held_out_contractors_are_known_better_than_by_either_average(scored):
+    judged = scored[(scored.split != "train") & (scored.earlier_tasks > 0)]
+    fits = judged[["score", "running_mean", "bayesian_average"]].corrwith(judged.truth) ** 2
+    assert fits.score > 1.25 * fits.drop("score").max()
+    assert 0.45 < judged.score.mean() < 0.55
+    assert judged.score.std() > 0.15
+
+
+def test_the_standard_error_covers_the_true_expertise(scored, trained):
+    judged = scored[scored.split != "train"]
+    expertise = trained.deflation.center + trained.deflation.scale * np.log(judged.score / (1 - judged.score))
+    errors = 5 * (expertise - judged.truth)
+    assert 0.9 < ((errors - errors.mean()).abs() < 1.96 * judged.uncertainty).mean() < 0.995
+
+
+def test_a_harder_trade_shows_in_the_offsets_and_not_in_its_people(scored, trained):
+    offsets = trained.norms.vocabulary.means([["java", "sql"], ["blog", "essay"]]) @ trained.aggregation.blend.offsets
+    assert trained.norms.spread * (offsets[1, 0] - offsets[0, 0]) == pytest.approx(0.12, abs=0.04)
+    assert np.ptp(scored[scored.split == "train"].groupby("category").score.mean()) < 0.04
+
+
+def test_later_and_simultaneous_ratings_change_no_prediction(rated, trained, scored, local):
+    moment = int(rated.ended.median()) // DAY * DAY
+    changed, _ = local.score(rated.assign(rating=rated.rating.where(rated.rated < moment, 0.1)), trained)
+    dropped, _ = local.score(rated[(rated.rated < moment) | (rated.ended == moment)], trained)
+    for other in (changed, dropped):
+        earlier = other[other.ended <= moment]
+        assert (earlier.ended == moment).any()
+        pd.testing.assert_frame_equal(earlier[PREDICTED], scored.loc[earlier.index, PREDICTED], atol=1e-9, rtol=0)
+    assert not np.allclose(changed.expected_rating, scored.expected_rating)
+
+
+def test_a_posts_own_ratings_never_reach_its_predictions(rated, trained, scored, local):
+    posts = rated.groupby("post_id")
+    for post in (posts.ended.max() - posts.rated.min()).nlargest(4).index:
+        changed, _ = local.score(rated.assign(rating=rated.rating.where(rated.post_id != post, 0)), trained)
+        pd.testing.assert_frame_equal(changed.loc[post, PREDICTED], scored.loc[post, PREDICTED], atol=1e-9, rtol=0)
+
+
+def test_the_baselines_match_a_plain_loop(rated, scored):
+    training = rated[rated.split == "train"]
+    prior = len(training) / training.contractor_id.nunique()
+    for task in rated.sample(100, random_state=0).itertuples():
+        earlier = rated.rating[(rated.contractor_id == task.contractor_id) & (rated.rated < task.ended)]
+        bayesian = (prior * training.rating.mean() + earlier.sum()) / (prior + len(earlier))
+        row = scored.loc[(task.post_id, task.contractor_id), ["earlier_tasks", "running_mean", "bayesian_average"]]
+        np.testing.assert_allclose(row.astype(float), [len(earlier), 5 * earlier.mean(), 5 * bayesian])
+
+
+def test_estimates_do_not_depend_on_who_shares_the_bucket(rated, trained, scored, local):
+    tasks, calendar = local.with_context(rated, trained.norms)
+    few = estimate(tasks[tasks.contractor_id.isin(["c7", "c8"])].iloc[::-1], calendar, trained)
+    few = few.dropna(subset="post_id").set_index(KEYS)
+    pd.testing.assert_frame_equal(few, scored.loc[few.index, few.columns], atol=1e-12, rtol=0)
+
+
+def test_reputations_follow_skill_trend_evidence_and_idle_time(rated, trained, local):
+    careers = [
+        career("coder", [0.95] * 8),
+        career("coder", [0.5] * 8, "logo"),
+        career("rising", np.linspace(0.4, 1, 30)),
+        career("falling", np.linspace(1, 0.4, 30)),
+        career("new", [0.8]),
+        career("busy", [0.8] * 20),
+        career("idle", [0.8] * 20, last_day=17_700),
+    ]
+    _, now = local.score(pd.concat([rated, *careers]), trained)
+    code, design = competency_of(trained, "java"), competency_of(trained, "logo")
+    score, uncertainty = now[f"score_{code}"], now[f"uncertainty_{code}"]
+    assert score["coder"] > 0.7 > 0.3 > now[f"score_{design}"]["coder"]
+    assert score["rising"] > score["falling"]
+    assert uncertainty["busy"] < min(uncertainty["idle"], uncertainty["new"])
+    assert now[f"evidence_{code}"]["busy"] == pytest.approx(20)
+
+
+def test_a_generous_employers_rating_counts_for_less(rated, trained, local):
+    def rated_beside(name, others_get):
+        peers = [career(f"{name}{index}", [others_get], last_day=18_600) for index in range(10)]
+        return pd.concat([career(name, [0.85]), *peers]).assign(rater=-int(100 * others_get))
+
+    _, now = local.score(pd.concat([rated, rated_beside("flattered", 1), rated_beside("proven", 0.5)]), trained)
+    scores = now[f"score_{competency_of(trained, 'java')}"]
+    assert scores["proven"] > scores["flattered"] + 0.05
+
+
+def test_tasks_of_weight_zero_have_no_bearing_on_an_hmm(rated, trained, local):
+    tasks, calendar = local.with_context(rated, trained.norms)
+    histories, hmm = Histories(tasks, trained.norms, calendar), trained.competencies[0].fit.hmm
+    everything, evidence = trained.inputs.sequences(histories, 0), trained.inputs.evidence(histories, 0)
+    assert len(evidence) < len(everything) / 2
+    assert fit(hmm, evidence, 1).log_likelihood == pytest.approx(fit(hmm, everything, 1).log_likelihood)
+    np.testing.assert_allclose(
+        track(hmm, evidence).following, track(hmm, everything).following[everything.weights > 0], atol=1e-12
+    )
+
+
+def test_metrics_match_their_definitions(scored, trained):
+    judged = scored[(scored.split == "test") & (scored.earlier_tasks > 0)].reset_index()
+    judged = judged.assign(rating=judged.given_rating, group=pd.factorize(judged.contractor_id)[0])
+    figures = measure(judged, trained).query("model == 'hmm_w2v'").set_index("metric")
+    errors = judged.expected_rating - judged.rating
+    expected = {
+        "r2": 1 - (errors**2).mean() / judged.rating.var(ddof=0),
+        "mae": errors.abs().mean(),
+        "spearman": judged.rating.corr(judged.expected_rating, "spearman"),
+        "share_10": judged.score.between(0.5, 0.55).mean(),
+    }
+    assert figures.value[list(expected)].to_dict() == pytest.approx(expected)
+    assert figures.low.r2 < figures.value.r2 < figures.high.r2
+
+
+def test_a_stored_model_gives_the_same_numbers_and_names_nobody(rated, trained, scored, local):
+    stored = json.dumps(trained.to_dict(), allow_nan=False)
+    again, _ = local.score(rated, ReputationModel.from_dict(json.loads(stored)))
+    pd.testing.assert_frame_equal(again, scored[again.columns], atol=1e-12, rtol=0)
+    assert not any(f'"{name}"' in stored for name in rated.contractor_id.unique())
+    with pytest.raises(GigsignalError, match="format 0"):
+        ReputationModel.from_dict({"format": 0})
+
+
+ODD_MARKETS = {
+    "one task": lambda tasks: tasks.head(1).assign(split="train"),
+    "one task each": lambda tasks: tasks.assign(contractor_id=tasks.index.astype(str)),
+    "all ratings equal": lambda tasks: tasks.assign(rating=0.8),
+    "all ratings at the top": lambda tasks: tasks.assign(rating=1.0),
+    "thumbs": lambda tasks: tasks.assign(rating=(tasks.rating > 0.6) * 1.0),
+    "all at one moment": lambda tasks: tasks.assign(ended=0, rated=0),
+    "rated before the end": lambda tasks: tasks.assign(rated=tasks.ended - 30 * DAY),
+    "no skills or categories": lambda tasks: tasks.assign(skills=[[]] * len(tasks), category=None),
+    "one skill": lambda tasks: tasks.assign(skills=[["java"]] * len(tasks)),
+    "every skill alone": lambda tasks: tasks.assign(skills=tasks.skills.str[:1], category=None),
+    "thousands of rare skills": lambda tasks: tasks.assign(
+        skills=[[*skills, *(f"rare {row} {n}" for n in range(8))] for row, skills in enumerate(tasks.skills)]
+    ),
+}
+
+
+def assert_sound(*frames):
+    for rows in frames:
+        assert np.isfinite(rows.filter(regex=r"_\d$").to_numpy(float)).all()
+        assert rows.filter(regex=r"^score_\d").stack().between(0, 1).all()
+        assert rows.filter(regex=r"^expected_rating_\d").stack().between(0, 5).all()
+        assert (rows.filter(regex=r"^uncertainty_\d") > 0).all(axis=None)
+    assert np.isfinite(frames[0][PREDICTED].drop(columns="running_mean")).all(axis=None)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ODD_MARKETS)
+def test_odd_markets_get_finite_answers(name, local):
+    tasks = ODD_MARKETS[name](local.made_up_tasks(300, 40))
+    model = local.train(tasks)
+    json.dumps(model.to_dict(), allow_nan=False)
+    assert_sound(*local.score(tasks, model))
+
+
+def test_with_one_task_each_a_better_rating_is_still_a_better_reputation(local):
+    tasks = ODD_MARKETS["one task each"](local.made_up_tasks(300, 40))
+    rows, _ = local.score(tasks, local.train(tasks, competencies=1))
+    assert rows.score_0.corr(rows.given_rating) > 0.7
+
+
+def test_one_contractor_may_have_a_hundred_thousand_tasks(rated, trained, local):
+    tasks = rated.sample(100_000, replace=True, random_state=0, ignore_index=True)
+    assert_sound(*local.score(tasks.assign(contractor_id="giant", post_id=tasks.index.astype(str)), trained))
