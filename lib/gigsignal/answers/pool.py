@@ -1,0 +1,56 @@
+"""One post's pool, as the published hiring model sees it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gigsignal.answers.text import amount, printable
+from gigsignal.errors import GigsignalError
+from gigsignal.hiring.model.model import HiringModel
+from gigsignal.hiring.model.pools import Pools
+from gigsignal.lake.published import Published
+
+
+@dataclass(frozen=True)
+class Pool:
+    post: pd.Series
+    """Its row of `pools`."""
+    attributes: pd.DataFrame
+    """A row for each bid, indexed by contractor, and a column for each of the model's attributes."""
+    model: HiringModel
+
+    @classmethod
+    def read(cls, published: Published, post_id: str) -> "Pool":
+        if not published.run.hiring_model_id:
+            raise GigsignalError(f"{published.place} has no hiring model. Give `gigsignal run` bids and their hires.")
+        posts = published.table("pools", post_id=[post_id])
+        if posts.empty:
+            raise GigsignalError(f"There is no post {post_id!r} in {published.place}.")
+        model = HiringModel.from_dict(published.parameters(published.run.hiring_model_id)["model"])
+        bids = published.table("bid_features", ["contractor_id", *model.attributes], post_id=[post_id])
+        if bids.empty:
+            raise GigsignalError(f"Post {post_id!r} has no bids.")
+        return cls(posts.iloc[0], bids.set_index("contractor_id").sort_index(), model)
+
+    def utilities(self, variants: np.ndarray) -> np.ndarray:
+        """[V, bids] for V variants [V, bids, attributes] of the pool. Each is scaled afresh, as in scoring."""
+        count, bids, attributes = variants.shape
+        pools = Pools.of(
+            np.full(count, bids),
+            variants.reshape(-1, attributes),
+            category=(self.post.category or "").lower(),
+            budget=self.post.budget,
+            hourly=self.post.price_type == "hourly",
+        )
+        return self.model.utilities(pools)[self.model.chosen].reshape(count, bids)
+
+
+def skills_of(post: pd.Series) -> list[str]:
+    return [] if post.skills is None else list(post.skills)
+
+
+def describe(post: pd.Series) -> str:
+    budget = "" if pd.isna(post.budget) else f"budget {amount(post.budget)}{' an hour' * (post.price_type == 'hourly')}"
+    facts = [post.category, ", ".join(skills_of(post)), budget, f"{post['size']:,} bid{'s' * int(post['size'] != 1)}"]
+    return printable(f"Post {post.post_id}: {' | '.join(filter(None, facts))}")

@@ -1,0 +1,98 @@
+"""Why each bid on a post has its probability."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gigsignal.answers import text
+from gigsignal.answers.expertise import expertise
+from gigsignal.answers.pool import Pool, describe, skills_of
+from gigsignal.answers.shapley import MISSING, contributions
+from gigsignal.lake.published import Published
+
+_SHOWN_BIDS, _EXPLAINED_BIDS, _SHOWN_ATTRIBUTES = 20, 3, 6
+_NEGLIGIBLE = 0.005
+
+
+@dataclass(frozen=True)
+class PostExplanation:
+    post: pd.Series
+    """Its row of `pools`."""
+    bids: pd.DataFrame
+    """Best first: contractor_id, rank, probability, hired, utility_gap, expected_rating, score and evidence.
+
+    The gap is the bid's utility less the pool's mean. The last three are null without a reputation model.
+    """
+    contributions: pd.DataFrame
+    """For each bid and attribute: contractor_id, attribute, value, pool_median and contribution to the gap."""
+
+    def render(self) -> str:
+        bids, hired = self.bids, self.bids.hired.eq(True)
+        shown, explained = (
+            bids[(bids.index < count) | hired].head(2 * count) for count in (_SHOWN_BIDS, _EXPLAINED_BIDS)
+        )
+        legend = (
+            "The chance is that of being chosen, given that one of these bids is hired. The gap is a bid's utility "
+            "less the pool's mean, and its attributes' contributions add up to it: +0.7 doubles the odds."
+        )
+        if bids.expected_rating.notna().any():
+            legend += " Rating, score and evidence are today's, for the post's skills; the chance is as of the bid."
+        if len(shown) < len(bids):
+            legend += f" {len(bids) - len(shown):,} less likely bids are not shown."
+        details = [self._details(bid) for _, bid in explained.iterrows()] if len(bids) > 1 else []
+        return "\n\n".join([describe(self.post), self._overview(shown), *details, text.paragraph(legend)])
+
+    def _overview(self, bids: pd.DataFrame) -> str:
+        columns = {
+            "rank": bids["rank"],
+            "contractor": bids.contractor_id + np.where(bids.hired.eq(True), " (hired)", ""),
+            "chance": bids.probability.map("{:.1%}".format),
+        }
+        if bids.expected_rating.notna().any():
+            columns["rating"], columns["score"] = (
+                bids[name].map("{:.2f}".format) for name in ("expected_rating", "score")
+            )
+            columns["evidence"] = bids.evidence.map("{:.1f}".format)
+        columns["gap"] = bids.utility_gap.map("{:+.2f}".format)
+        for name, sign in {"raised most by": 1, "lowered most by": -1}.items():
+            strongest = (self._of(bidder).query(f"{sign} * contribution > 0").head(1) for bidder in bids.contractor_id)
+            columns[name] = ["".join(f"{r.attribute} {r.contribution:+.2f}" for r in s.itertuples()) for s in strongest]
+        return text.table(columns, words=["contractor", "raised most by", "lowered most by"])
+
+    def _details(self, bid: pd.Series) -> str:
+        main = self._of(bid.contractor_id).head(_SHOWN_ATTRIBUTES).sort_values("contribution", ascending=False)
+        title = f"Contractor {bid.contractor_id}, rank {bid['rank']}"
+        parts = [*main.contribution, bid.utility_gap - main.contribution.sum(), bid.utility_gap]
+        columns = {
+            title: [f"  {name}" for name in (*main.attribute, "all others", "gap")],
+            "this bid": [*text.cells(main.value, text.amount), "", ""],
+            "pool median": [*text.cells(main.pool_median, text.amount), "", ""],
+            "contribution": [f"{part:+.2f}" for part in parts],
+        }
+        return text.table(columns, words=[title])
+
+    def _of(self, contractor_id: str) -> pd.DataFrame:
+        """A bid's contributions that show at two decimals, the largest first."""
+        rows = self.contributions
+        own = rows[(rows.contractor_id == contractor_id) & (rows.contribution.abs() >= _NEGLIGIBLE)]
+        return own.sort_values("contribution", key=abs, ascending=False)
+
+
+def explain_post(published: Published, post_id: str) -> PostExplanation:
+    pool = Pool.read(published, str(post_id))
+    parts = contributions(pool.attributes, pool.utilities)
+    bids = published.table("bid_scores", ["contractor_id", "rank", "probability", "hired"], post_id=[str(post_id)])
+    bids["utility_gap"] = bids.contractor_id.map(parts.sum(axis=1))
+    reputation = ["expected_rating", "score", "evidence"]
+    if published.run.reputation_model_id:
+        experts = expertise(published, skills_of(pool.post), list(bids.contractor_id))
+        bids = bids.merge(experts[["contractor_id", *reputation]], on="contractor_id")
+    else:
+        bids[reputation] = np.nan
+
+    values = pool.attributes.assign(**{MISSING: pool.attributes.isna().sum(axis=1)})
+    rows = parts.reset_index().melt("contractor_id", var_name="attribute", value_name="contribution")
+    rows.insert(2, "value", values.to_numpy().ravel(order="F"))
+    rows.insert(3, "pool_median", rows.attribute.map(values.median()))
+    return PostExplanation(pool.post, bids.sort_values("rank", ignore_index=True), rows)

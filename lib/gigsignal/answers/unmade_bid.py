@@ -1,0 +1,55 @@
+"""The attributes of a bid that has not been made, as far as the published tables tell them."""
+
+import pandas as pd
+
+from gigsignal.answers.pool import Pool, skills_of
+from gigsignal.answers.text import amount
+from gigsignal.errors import GigsignalError
+from gigsignal.hiring.attributes import BY_COUNTRY
+from gigsignal.lake.published import Published
+
+_GROWING = ["job_count", "review_count"]
+"""They never fall, so they tell which bid is the latest."""
+_SKILL_MATCHES = ["profile_skill_match", "history_skill_match"]
+_LIKE_THE_POOL = ["period_days", *BY_COUNTRY]
+_NONE = ["invited", "rehires"]
+
+
+def unmade_bid(published: Published, pool: Pool, contractor_id: str) -> tuple[pd.Series, str]:
+    """The model's attributes, whose prices are still to be set, and a note on what was assumed."""
+    attributes = pool.attributes.columns
+    bids = published.table("bid_features", ["post_id", *attributes], contractor_id=[contractor_id])
+    if bids.empty:
+        raise GigsignalError(
+            f"Contractor {contractor_id!r} has no bid on any post in {published.place}, so their profile is unknown."
+        )
+    posts = published.table("pools", ["post_id", "category", "skills"], post_id=list(bids.post_id))
+    bids = bids.sort_values([*attributes.intersection(_GROWING), "post_id"], na_position="first", ignore_index=True)
+    posts = posts.set_index("post_id").loc[bids.post_id].reset_index()
+
+    bid = bids[attributes].iloc[-1].copy()
+    assumed = ["the profile and history of their latest bid"]
+    if "earning_score" in attributes:
+        in_category = posts.category.fillna("") == (pool.post.category or "")
+        bid["earning_score"] = max([0, *bids.earning_score[in_category].dropna()])
+    if matches := list(attributes.intersection(_SKILL_MATCHES)):
+        bid[matches] = _skill_matches(bids[matches], posts, skills_of(pool.post))
+        assumed.append(f"{_listed(bid[matches])}, from their bids on posts with these skills")
+    if typical := list(attributes.intersection(_LIKE_THE_POOL)):
+        bid[typical] = pool.attributes[typical].median()
+        assumed.append(f"{_listed(bid[typical])}, the pool's median")
+    if zeros := list(attributes.intersection(_NONE)):
+        bid[zeros] = 0 * pool.attributes[zeros].median()  # missing where the rivals' are
+        assumed.append(_listed(bid[zeros]))
+    return bid, f"This bid has not been made. Assumed: {'; '.join(assumed)}."
+
+
+def _skill_matches(matches: pd.DataFrame, posts: pd.DataFrame, skills: list[str]) -> pd.Series:
+    """A skill counts as the mean match on the posts that asked for it, and as 0 if they never bid on one."""
+    asked = posts.skills.explode()
+    by_skill = matches.loc[asked.index].groupby(asked.to_numpy()).mean()
+    return by_skill.reindex(skills).fillna(0).mean()
+
+
+def _listed(values: pd.Series) -> str:
+    return ", ".join(f"{name} {'unknown' if pd.isna(value) else amount(value)}" for name, value in values.items())
