@@ -21,6 +21,7 @@ setup(
         "pandas>=2.2,<3",
         # 0.13.1 silently loses row groups, and the adapter is written against this release's internals.
         "petastorm==0.12.1",
+        "psutil>=5.9",
         "pyarrow>=18",
         "pydantic>=2.8",
         "pyyaml>=6",
@@ -28,6 +29,7 @@ setup(
         "scikit-learn>=1.5",
         "scipy>=1.14",
         "setuptools",  # Petastorm imports distutils, which Python 3.12 no longer has
+        "threadpoolctl>=3.1",
         "torch>=2.7",
         "typer>=0.15",
     ],
@@ -36,7 +38,8 @@ setup(
         "spark": ["pyspark>=4.0.1,<=4.2.0", "delta-spark>=4.0.1,<4.5"],
         "s3": ["s3fs"],
         "test": ["build", "duckdb", "mypy", "pytest", "ruff", "statsmodels", "types-PyYAML"],
-        "benchmark": ["jax", "lightgbm", "psutil", "xlogit"],
+        "slow-test": ["moto[server]", "pyspark[connect]", "s3fs"],
+        "benchmark": ["jax", "lightgbm", "xlogit"],
     },
     entry_points={
         "console_scripts": ["gigsignal = gigsignal.cli:main"],

@@ -1,5 +1,6 @@
 import itertools
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -45,3 +46,27 @@ def real_data():
     if "GIGSIGNAL_REAL_DATA" not in os.environ:
         pytest.skip("set GIGSIGNAL_REAL_DATA to the folder that holds topcoder and swissmetro")
     return Path(os.environ["GIGSIGNAL_REAL_DATA"])
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    from gigsignal.simulate.market import simulate
+
+    folder = tmp_path_factory.mktemp("market")
+    simulate(folder, 1500)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def published(spark, simulated, tmp_path_factory):
+    """One real run on the simulated market. Tests that change an output take `output`, which is a copy."""
+    import gigsignal
+
+    settings = gigsignal.load_settings(input=simulated, output=tmp_path_factory.mktemp("published") / "out [it's] here")
+    gigsignal.run(settings, spark)
+    return gigsignal.open_published(settings)
+
+
+@pytest.fixture
+def output(published, tmp_path):
+    return Path(shutil.copytree(published.place.folder, tmp_path / "output"))

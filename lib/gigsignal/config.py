@@ -42,8 +42,13 @@ class Source(Spelling):
     """A table or view that Spark knows."""
     query: str | None = None
     """A Spark SQL query."""
+    also_named: str | None = None
+    """Another name to look for in `--input`, such as `projects` for `projects.jsonl`."""
+    json_schema: str | None = None
+    """The fields of JSON Lines, as Spark DDL. It spares a pass over the files, and an absent field is then null."""
     columns: dict[str, str | int | float | None] = {}
-    """A SQL expression for each column that is named otherwise. `null` ignores a column."""
+    """A SQL expression for each column that is named otherwise. `null` ignores a column. A subquery can read
+    another input, as it was written, from `input_<table>`."""
 
     @model_validator(mode="after")
     def _one_place(self) -> "Source":

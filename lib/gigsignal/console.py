@@ -16,7 +16,8 @@ class Console:
         self._doing = "working"
 
     def say(self, *lines: str) -> None:
-        print(*lines, sep="\n", flush=True)
+        for line in lines:
+            print(line, flush=True)
 
     def progress(self, doing: str) -> None:
         """Shown only if the stage is still at it when its next line is due."""

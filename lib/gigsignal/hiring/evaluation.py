@@ -8,6 +8,7 @@ import pandas as pd
 
 from gigsignal.bootstrap import interval
 from gigsignal.hiring.blocks import NEW
+from gigsignal.hiring.tallies import RULES_OF_THUMB
 
 Profile = dict[str, tuple[float, float, float]]
 """Each attribute's mean and standard deviation, on a signed log scale, and the share of bids that lack it."""
@@ -20,9 +21,9 @@ _LARGE_SHIFT, _LARGE_CHANGE_IN_MISSING = 0.5, 0.2
 def metric_rows(totals: Mapping[str, pd.DataFrame], published: str) -> list[dict[str, Any]]:
     rows: list[tuple[Any, ...]] = []
     for part, tallies in totals["accuracy"].groupby("part"):
-        rows += _accuracy(tallies, None, part)
+        rows += _accuracy(tallies, None, part, published)
         for category, own in tallies[tallies["first"] != ""].groupby("first"):
-            rows += _accuracy(own, category, part)
+            rows += _accuracy(own, category, part, published)
     for part, bins in totals["calibration"].groupby("part"):
         figures = {"calibration_error": (bins.hires - bins.expected).abs().sum() / bins.bids.sum()}
         for row in bins.itertuples():
@@ -32,10 +33,13 @@ def metric_rows(totals: Mapping[str, pd.DataFrame], published: str) -> list[dict
     return [dict(zip(_METRIC_COLUMNS, row, strict=True)) for row in rows]
 
 
-def _accuracy(tallies: pd.DataFrame, category: str | None, part: str) -> Iterator[tuple[Any, ...]]:
+def _accuracy(tallies: pd.DataFrame, category: str | None, part: str, published: str) -> Iterator[tuple[Any, ...]]:
     groups = tallies.drop(columns=["part", "first"]).groupby("second").sum()
     for model in ("dcm", "clm"):
         groups[f"{model} log_likelihood_gain"] = groups[f"{model} log_likelihood"] - groups["chance log_likelihood"]
+    for baseline in ("chance", *RULES_OF_THUMB):
+        if f"{baseline} top_1" in groups:
+            groups[f"{baseline} top_1_lead"] = groups[f"{published} top_1"] - groups[f"{baseline} top_1"]
     yield "chance", category, part, "pools", groups.pools.sum(), None, None
     sums = groups.to_numpy()
     for position, name in enumerate(groups.columns[1:], 1):

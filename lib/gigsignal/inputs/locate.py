@@ -30,13 +30,13 @@ class Files:
         return sum(size for size, _ in self.listing.values())
 
 
-def find_table(folder: str, table: str) -> str | None:
+def find_table(folder: str, table: str, also_named: str | None) -> str | None:
     """The file or folder of this table's name, whatever its letter case."""
     entries = storage.children(folder)
     if not entries:
         state = "holds nothing, or is not a folder" if storage.exists(folder) else "does not exist"
         raise InputError(f"--input {folder} {state}. It should hold posts, bids, contractors and contracts.")
-    named = sorted(name for name in entries if name.lower().split(".")[0].strip() == table)
+    named = sorted(name for name in entries if name.lower().split(".")[0].strip() in (table, also_named))
     readable = [name for name in named if _format(name) or entries[name]["type"] != "file"]
     if len(readable) > 1:
         raise InputError(f"{folder} holds both {' and '.join(readable)}. Keep one, or set inputs.{table}.path.")

@@ -20,6 +20,8 @@ class Plan:
     """What messages call the source."""
     files: Files | None = None
     csv_files: list[CsvFile] = field(default_factory=list)
+    views: dict[str, "Plan"] = field(default_factory=dict)
+    """The other inputs that its mappings read, by the name that they use."""
 
     def match(self, found: Sequence[str]) -> dict[str, str]:
         """The source's spelling of each of our columns that is not mapped. Stops if a required one is missing."""
@@ -43,15 +45,15 @@ class Plan:
 
     def used(self, found: Sequence[str]) -> list[str]:
         """The source's columns that are ours by name, or that a mapping mentions."""
-        matched, mentioned = self.match(found).values(), {name.lower() for name in self._mentioned()}
+        matched, mentioned = self.match(found).values(), {name.lower() for name in self.mentioned()}
         return [name for name in found if name in matched or name.strip().lower() in mentioned]
 
-    def _mentioned(self) -> list[str]:
+    def mentioned(self) -> list[str]:
         expressions = [str(text).strip() for text in self.source.columns.values() if text is not None]
         return expressions + [word.strip("`") for text in expressions for word in re.findall(r"`[^`]+`|\w+", text)]
 
     def with_csv_headers(self, locations: Collection[str]) -> "Plan":
-        wanted = [*self.table.names, *self._mentioned()]
+        wanted = [*self.table.names, *self.mentioned()]
         files = [CsvFile.open(location, self.source.encoding, wanted) for location in locations]
         columns = [sorted(map(plain_name, replace(self, origin=file.location).used(file.header))) for file in files]
         for file, own in zip(files, columns, strict=True):
@@ -70,14 +72,20 @@ def plan_inputs(settings: Settings, given: Collection[str] = ()) -> dict[str, Pl
             plans[name] = Plan(table, source, f"the {name} DataFrame")
         elif source.table or source.query:
             plans[name] = Plan(table, source, f"the table {source.table}" if source.table else f"inputs.{name}.query")
-        elif location := source.path or (settings.input and find_table(storage.absolute(settings.input), name)):
+        elif location := source.path or (
+            settings.input and find_table(storage.absolute(settings.input), name, source.also_named)
+        ):
             files = list_files(storage.absolute(location))
             plan = Plan(table, source, files.location, files)
             plans[name] = plan.with_csv_headers(files.listing) if files.format == "csv" else plan
     if "bids" not in plans and "contracts" not in plans:
         where = f"{settings.input} holds neither" if settings.input else "Give --input, or set inputs.<table> for"
         raise InputError(f"{where} bids {'nor' if settings.input else 'or'} contracts: there is nothing to model.")
-    return plans
+    views = {f"input_{name}": plan for name, plan in plans.items() if name not in given}
+    return {
+        name: replace(plan, views={view: views[view] for view in plan.mentioned() if view in views})
+        for name, plan in plans.items()
+    }
 
 
 def input_bytes(plans: Mapping[str, Plan]) -> int | None:

@@ -27,6 +27,8 @@ class RawTable:
 def read_input(spark: SparkSession, plan: Plan, given: DataFrame | None) -> RawTable:
     hint = f" (see inputs.{plan.table.name}.columns)" if plan.source.columns else ""
     with reading(plan.origin + hint):
+        for view, other in plan.views.items():
+            _open(spark, other, None)[0].createOrReplaceTempView(view)
         frame, found = _open(spark, plan, given)
         mapped = {name: _expression(text, found) for name, text in plan.source.columns.items() if text is not None}
         named = {name: _column(spelled) for name, spelled in plan.match(found).items()}
@@ -52,7 +54,8 @@ def _open(spark: SparkSession, plan: Plan, given: DataFrame | None) -> tuple[Dat
     elif files.format == "json":
         # Numbers stay text, so that a 19-digit id is not rounded.
         options = {"primitivesAsString": True, "columnNameOfCorruptRecord": BROKEN}
-        frame = spark.read.options(**options).json(storage.literal_for_spark(files.location))
+        schema = source.json_schema and f"{source.json_schema}, {BROKEN} STRING"
+        frame = spark.read.options(**options).json(storage.literal_for_spark(files.location), schema)
     else:
         frame = spark.read.option("mergeSchema", True).parquet(storage.literal_for_spark(files.location))
     if frame.columns == [BROKEN]:

@@ -15,6 +15,7 @@ from gigsignal.inputs.schema import Kind, Table
 
 FATE, REASON, ROW = "_fate", "_reason", "_row"
 USED, REFUSED = "used", "refused"
+BROKEN_LINE = "the line is broken, or has too few or too many cells"
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,14 @@ class Forgotten:
     salt: str = ""
     hashes: Sequence[str] = ()
 
-    def includes(self, contractor_id: Column) -> Column:
-        if not self.hashes:
-            return F.lit(False)
-        return F.coalesce(F.sha2(F.concat(F.lit(self.salt), contractor_id), 256).isin(*self.hashes), F.lit(False))
+    def owns(self, reason: Column, row: Column) -> Column:
+        """Whether a row is one of theirs: by its `contractor_id` or, in a broken line, by any of its words."""
+        words = F.concat(*[F.split(row, separators) for separators in (r"""\s*[,;|\t"]\s*""", r"[\s,:{}]")])
+        in_broken_line = (reason == BROKEN_LINE) & F.exists(words, self._includes)
+        return F.coalesce(self._includes(F.col("contractor_id")) | in_broken_line, F.lit(False))
+
+    def _includes(self, contractor_id: Column) -> Column:
+        return F.sha2(F.concat(F.lit(self.salt), contractor_id), 256).isin(*self.hashes)
 
 
 def typed_rows(
@@ -35,7 +40,7 @@ def typed_rows(
 ) -> DataFrame:
     """Every declared column, parsed. A row that breaks a rule has the first one as `REASON`, and its text as `ROW`."""
     given = {field.name: field.dataType for field in frame.schema if field.name != BROKEN}
-    values, faults = [], [F.when(F.col(BROKEN).isNotNull(), "the line is broken, or has too few or too many cells")]
+    values, faults = [], [F.when(F.col(BROKEN).isNotNull(), BROKEN_LINE)]
     for name, kind in plan.table.columns.items():
         if isinstance(given.get(name, NullType()), NullType):
             values.append(no_value(kind).alias(name))
@@ -98,8 +103,6 @@ def erase(rows: DataFrame, forgotten: Forgotten) -> DataFrame:
     """Keeps a forgotten person's rows for the count alone."""
     if not forgotten.hashes:
         return rows
-    in_broken_line = F.exists(F.split(F.col(ROW), r"""[\s,;|:"'{}]+"""), forgotten.includes)
-    theirs = forgotten.includes(F.col("contractor_id")) | (F.col(REASON).startswith("the line") & in_broken_line)
     kept = [F.when(~F.col("_theirs"), F.col(name)).alias(name) for name in rows.columns if name != FATE]
     fate = F.when(F.col("_theirs"), "forgotten").otherwise(F.col(FATE))
-    return rows.withColumn("_theirs", F.coalesce(theirs, F.lit(False))).select(*kept, fate.alias(FATE))
+    return rows.withColumn("_theirs", forgotten.owns(F.col(REASON), F.col(ROW))).select(*kept, fate.alias(FATE))

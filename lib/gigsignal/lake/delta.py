@@ -70,7 +70,13 @@ class Delta:
 
     def restore(self, name: str, version: int) -> int:
         self.spark.sql(f"RESTORE TABLE {self.place.identifier(name)} TO VERSION AS OF {version}").collect()
+        return self.version(name)
+
+    def version(self, name: str) -> int:
         return self._latest_commit(name).version
+
+    def erase_old_versions(self, name: str) -> None:
+        self.spark.sql(f"VACUUM {self.place.identifier(name)} RETAIN 0 HOURS").collect()
 
     def create_schema(self) -> None:
         if self.place.schema and not self.spark.catalog.databaseExists(self.place.identifier()):
@@ -113,7 +119,7 @@ def _conformed(rows: DataFrame, table: Table) -> DataFrame:
 
 def _properties(table: Table) -> dict[str, str]:
     # The log outlives the data, so its statistics must never hold a person's id.
-    impersonal = next((name for name in ("post_id", "run_id", "model_id", "salt") if name in table.columns))
+    impersonal = next(name for name in ("post_id", "run_id", "model_id", "salt") if name in table.columns)
     return {
         _MARK: str(FORMAT),
         "delta.dataSkippingStatsColumns": impersonal,

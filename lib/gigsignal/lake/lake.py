@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from gigsignal.errors import GigsignalError, PublishError
 from gigsignal.inputs.rows import Forgotten
 from gigsignal.lake.delta import Delta, small_frame
-from gigsignal.lake.functions import define_functions
+from gigsignal.lake.functions import define_in_schema
 from gigsignal.lake.place import Place
 from gigsignal.lake.runs import RunRecord, published_run, read_runs
 from gigsignal.lake.tables import FORGOTTEN, RESULTS, RUNS
@@ -80,7 +80,7 @@ class Lake:
         others = [_with_status(other, displaced) if other.status == "published" else other for other in others]
         self._replace_runs([*others, run.model_copy(update={"status": "published", "table_versions": versions})])
         if self.place.schema:
-            define_functions(self.delta.spark, self.place, self.require_current(), temporary=False)
+            define_in_schema(self.delta.spark, self.place, self.require_current())
         return self.require_current()
 
     def refuse_if_changed(self) -> None:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from gigsignal import storage
+from gigsignal.config import Settings
 from gigsignal.errors import GigsignalError
 from gigsignal.lake.place import Place
 from gigsignal.lake.runs import RunRecord, published_run, read_runs
@@ -59,3 +60,10 @@ class Published:
         table = DeltaTable(storage.python_url(f"{self.place.folder}/{name}"), version=version)
         wanted = [ds.field(column).isin(pa.array(values, pa.string())) for column, values in among.items()]
         return table.to_pyarrow_dataset().to_table(columns and list(columns), reduce(and_, wanted, ds.scalar(True)))
+
+
+def open_published(settings: Settings, spark: "SparkSession | None" = None) -> Published:
+    """The published run of `settings.output` or, with a SparkSession, of `settings.output_schema`."""
+    if settings.output_schema and spark is None:
+        raise GigsignalError("Reading a schema's tables takes a SparkSession.")
+    return Published(Place.of(settings), spark)

@@ -7,7 +7,9 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import psutil
 from pyspark.errors import PySparkException
@@ -55,12 +57,19 @@ def spark_session(
         if spark is None:
             metastore = {"spark.sql.catalogImplementation": "hive"} if catalog else {}
             spark = _start(metastore | dict(options or {}), input_bytes, cleanup)
-        for key, value in _REQUIRED.items():
+        with with_options(spark, _REQUIRED):
+            yield spark
+
+
+@contextmanager
+def with_options(spark: SparkSession, options: Mapping[str, str]) -> Iterator[None]:
+    with ExitStack() as restore:
+        for key, value in options.items():
             with suppress(PySparkException):  # serverless compute lets only a few be set
-                earlier = spark.conf.get(key)
+                earlier = spark.conf.get(key, None)
                 spark.conf.set(key, value)
-                cleanup.callback(spark.conf.set, key, earlier)
-        yield spark
+                restore.callback(partial(spark.conf.set, value=earlier) if earlier else spark.conf.unset, key)
+        yield
 
 
 def _start(options: dict[str, str], input_bytes: int | None, cleanup: ExitStack) -> SparkSession:
@@ -73,11 +82,25 @@ def _start(options: dict[str, str], input_bytes: int | None, cleanup: ExitStack)
     if "SPARK_REMOTE" in os.environ or "spark.remote" in options:
         spark = builder.config(map=dict(options)).getOrCreate()
     elif "PYSPARK_GATEWAY_PORT" in os.environ:  # under spark-submit, which has started the JVM
-        spark = builder.config(map=_DELTA | _TUNING | options).getOrCreate()
+        spark = _join_submitted(builder, options)
     else:
         spark = _launch(builder, _DELTA | _TUNING | _local_options(options, input_bytes) | options)
     cleanup.callback(spark.stop)
     return spark
+
+
+def _join_submitted(builder: SparkSession.Builder, options: dict[str, str]) -> SparkSession:
+    """What was given to spark-submit stands. It is too late to add JARs, so their absence can only be reported."""
+    from pyspark import SparkConf, SparkContext
+
+    SparkContext._ensure_initialized()
+    jvm: Any = SparkContext._jvm
+    if not jvm.org.apache.spark.util.Utils.classIsLoadable(_DELTA["spark.sql.extensions"]):
+        raise GigsignalError(
+            "Spark has no Delta Lake. Give spark-submit the build for your Spark version, "
+            "such as --packages io.delta:delta-spark_4.2_2.13:4.4.1"
+        )
+    return builder.config(map=_DELTA | _TUNING | dict(SparkConf().getAll()) | options).getOrCreate()
 
 
 def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[str, str]:
@@ -91,6 +114,7 @@ def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[
         "spark.master": f"local[{cores}]",
         "spark.driver.memory": f"{memory_mb}m",
         "spark.sql.shuffle.partitions": str(16 * cores),
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(cores),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }

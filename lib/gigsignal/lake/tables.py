@@ -20,8 +20,7 @@ class Table:
     """Publishing replaces only the rows with its own value of this column. Without one, it replaces them all."""
 
     def with_extras(self, names: Sequence[str]) -> "Table":
-        own = {name: column for name, column in self.columns.items() if name not in _RUN}
-        return replace(self, columns=own | dict.fromkeys(names, ("double", "From hiring.extra_features")) | _RUN)
+        return replace(self, columns=self.columns | dict.fromkeys(names, ("double", "From hiring.extra_features")))
 
 
 _RUN = {"run_id": ("string", "The run that published the row")}

@@ -1,0 +1,3 @@
+from gigsignal.cli import main
+
+main()

@@ -1,0 +1,21 @@
+"""Entry points for spark-submit and for Databricks wheel tasks. Each takes the command line's shared options."""
+
+import sys
+from collections.abc import Callable
+
+from gigsignal.cli import main
+
+
+def _job(*command: str) -> Callable[[], None]:
+    return lambda: main([*command, *sys.argv[1:]])
+
+
+clean = _job("stage", "clean")
+features = _job("stage", "features")
+train = _job("stage", "train")
+fit = _job("stage", "fit")
+score = _job("stage", "score")
+publish = _job("stage", "publish")
+report = _job("stage", "report")
+run = _job("run")
+nightly = _job("score")
