@@ -153,7 +153,9 @@ def compare_fits(count: int, mean_length: float, peer: str, limit: float) -> Non
     start = time.process_time()
     (fit,) = search(tasks, "gaussian", Budget(states=(STATES,), starts=1), seed=0)
     ours = time.process_time() - start
-    print(f"ours   {ours:6.2f} CPU s  log-likelihood {fit.log_likelihood:.1f}  converged: {fit.converged}")
+    fit.hmm.parts.top[:, 0] = fit.hmm.parts.bottom[:, 0] = -50  # IOHMM keeps no mass for the ends
+    value, _ = value_and_gradient(fit.hmm, pack(tasks, "gaussian"))
+    print(f"ours   {ours:6.2f} CPU s  log-likelihood {value:.1f}  converged: {fit.converged}")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "tasks.npz")
         np.savez(path, y=special.logit(tasks.ratings), z=tasks.z, x=tasks.x, firsts=tasks.firsts)

@@ -16,7 +16,7 @@ from gigsignal.reputation.hmm.starts import random_starts
 
 _FIRST_HEAT_TASKS = 2500
 _HEAT = 3  # one start in so many goes on, to a sample so many times as large
-_FINALISTS = 6  # this many or fewer are told apart on all the tasks only
+_FINALISTS = 6  # so many always reach the finals
 
 
 @dataclass(frozen=True)
@@ -50,18 +50,21 @@ def _tournament(runners: list[Hmm], sample: Sequences, blocks: list[Block], rng:
     """
     family, tasks, fresh = runners[0].family, _FIRST_HEAT_TASKS, True
     while 2 * tasks <= len(sample):
-        size = _HEAT if len(runners) > _FINALISTS else 1
-        heats = [runners[first : first + size] for first in range(0, len(runners), size)]
-        runners = [_leaders(heat, pack(_subsample(sample, tasks, rng), family), fresh=fresh)[0] for heat in heats]
+        count = max(math.ceil(len(runners) / _HEAT), min(len(runners), _FINALISTS))
+        heats = [runners[first::count] for first in range(count)]
+        runners = [_ranked(heat, pack(_subsample(sample, tasks, rng), family), fresh=fresh)[0] for heat in heats]
         tasks, fresh = tasks * _HEAT, False
     while len(runners) > 1:
-        runners, fresh = _leaders(runners, blocks, fresh=fresh), False
-    return _leaders(runners, blocks, fresh=fresh)[0]
+        # The last few are only halved: a start may cross a plateau before it pulls ahead.
+        count = math.ceil(len(runners) / (_HEAT if len(runners) > _FINALISTS else 2))
+        runners, fresh = _ranked(runners, blocks, fresh=fresh)[:count], False
+    return climb(runners[0], blocks, fresh=fresh)[1]
 
 
-def _leaders(runners: list[Hmm], blocks: list[Block], *, fresh: bool) -> list[Hmm]:
-    results = sorted((climb(hmm, blocks, fresh=fresh) for hmm in runners), key=lambda result: -result[0])
-    return [hmm for _, hmm in results[: math.ceil(len(results) / _HEAT)]]
+def _ranked(runners: list[Hmm], blocks: list[Block], *, fresh: bool) -> list[Hmm]:
+    """After a climb each, the highest first."""
+    results = [climb(hmm, blocks, fresh=fresh) for hmm in runners]
+    return [hmm for _, hmm in sorted(results, key=lambda result: -result[0])]
 
 
 def _subsample(sample: Sequences, tasks: int, rng: np.random.Generator) -> Sequences:
