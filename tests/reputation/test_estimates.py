@@ -135,7 +135,9 @@ def test_tasks_of_weight_zero_have_no_bearing_on_an_hmm(rated, trained, local):
 def test_metrics_match_their_definitions(scored, trained):
     judged = scored[(scored.split == "test") & (scored.earlier_tasks > 0)].reset_index()
     judged = judged.assign(rating=judged.given_rating, group=pd.factorize(judged.contractor_id)[0])
-    figures = measure(judged, trained).query("model == 'hmm_w2v'").set_index("metric")
+    everything = measure(judged, trained).set_index(["model", "metric"]).sort_index()
+    figures, baseline = everything.loc["hmm_w2v"], everything.loc["running_mean"]
+    assert baseline.low.r2_lead < baseline.value.r2_lead == pytest.approx(figures.value.r2 - baseline.value.r2)
     errors = judged.expected_rating - judged.rating
     expected = {
         "r2": 1 - (errors**2).mean() / judged.rating.var(ddof=0),

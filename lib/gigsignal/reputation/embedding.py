@@ -63,7 +63,7 @@ def common_skills(sets: pd.DataFrame) -> pd.Series:
 def skill_vectors(
     sentences: Sequence[list[str]], counts: np.ndarray, skills: Sequence[str], dimensions: int, seed: int
 ) -> np.ndarray:
-    """[skills, dimensions]: skip-gram vectors, with a whole sentence as the context of each of its words."""
+    """[2, skills, dimensions]: skip-gram word and context vectors, with a whole sentence as each word's context."""
     sizes = np.array([len(sentence) for sentence in sentences])
     # Training costs the square of a sentence's length, so long ones make the corpus shorter.
     draws = int(_TOKENS * counts.sum() / (counts @ (sizes * np.maximum(sizes / 4, 1))))
@@ -82,7 +82,8 @@ def skill_vectors(
     corpus = [sentences[index] for index in drawn]
     model.build_vocab([*corpus, list(skills)])
     model.train(corpus, total_examples=draws, epochs=1)
-    return model.wv[skills].astype(float)
+    rows = [model.wv.key_to_index[skill] for skill in skills]
+    return np.array([model.wv.vectors[rows], model.syn1neg[rows]], dtype=float)
 
 
 def skill_map(vectors: np.ndarray, seed: int) -> np.ndarray:
@@ -102,7 +103,8 @@ def _directions(sets: pd.DataFrame, skills: list[str], seed: int) -> np.ndarray:
         [skill for skill in names if skill in known] + ([f"|{category}"] if category and len(names) else [])
         for names, category in zip(sets.skills, sets.category, strict=True)
     ]
-    vectors = skill_vectors(sentences, sets.tasks.to_numpy(), skills, _DIMENSIONS, seed)
+    # Word vectors alone put a skill near its substitutes. Adding the context vectors draws in its companions too.
+    vectors = skill_vectors(sentences, sets.tasks.to_numpy(), skills, _DIMENSIONS, seed).sum(axis=0)
     return _unit(vectors - vectors.mean(axis=0))
 
 

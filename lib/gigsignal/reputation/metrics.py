@@ -29,6 +29,9 @@ def measure(tasks: pd.DataFrame, model: ReputationModel) -> pd.DataFrame:
     }
     ranks = stats.rankdata(ratings) / len(ratings)
     figures = {name: list(_accuracy(ratings, ranks, values, groups)) for name, values in predictions.items()}
+    squares = {name: (values - ratings) ** 2 for name, values in predictions.items()}
+    for name in [*shares, *ABLATIONS]:  # paired, so much narrower than the intervals of the two R² suggest
+        figures[name].append(("r2_lead", *_share_of_variance(squares[name] - squares[PUBLISHED], ratings, groups)))
     for name in shares:
         figures[name].append(_mean("uncalibrated_mae", np.abs(tasks[name].to_numpy() - ratings), groups))
     for name, scores in {PUBLISHED: tasks.score.to_numpy(), **shares}.items():
@@ -40,14 +43,19 @@ def measure(tasks: pd.DataFrame, model: ReputationModel) -> pd.DataFrame:
 
 
 def _accuracy(ratings: np.ndarray, ranks: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> Iterator[Figure]:
-    errors, centred = predicted - ratings, ratings - np.median(ratings)
-    sums = _group_sums(groups, centred, centred**2, errors**2)
-    yield "r2", *interval(sums, lambda s: 1 - s[3] / (s[2] - s[1] ** 2 / s[0]))
+    errors = predicted - ratings
+    unexplained, least, most = _share_of_variance(errors**2, ratings, groups)
+    yield "r2", 1 - unexplained, 1 - most, 1 - least
     yield _mean("mse", errors**2, groups)
     yield _mean("mae", np.abs(errors), groups)
     a, b = ranks - np.median(ranks), stats.rankdata(predicted.round(9)) / len(ranks)
     b -= np.median(b)
     yield "spearman", *interval(_group_sums(groups, a, b, a * a, b * b, a * b), _correlation)
+
+
+def _share_of_variance(squares: np.ndarray, ratings: np.ndarray, groups: np.ndarray) -> tuple[float, float, float]:
+    centred = ratings - np.median(ratings)
+    return interval(_group_sums(groups, centred, centred**2, squares), lambda s: s[3] / (s[2] - s[1] ** 2 / s[0]))
 
 
 def _correlation(sums: np.ndarray) -> np.ndarray:

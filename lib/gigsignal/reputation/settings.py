@@ -28,13 +28,13 @@ class ReputationSettings(Section):
     """Shares that train, validate and test."""
     split_by: SplitBy = "hash"
     """`hash` of the contractor, or `time`: the oldest contracts train and the newest test."""
-    states: StateCounts = (2, 3, 4)
-    """The numbers of states to try, counting the entry state. The search stops adding states once BIC rises."""
+    states: StateCounts = (3, 4, 5)
+    """The numbers of states to try, until BIC rises. They count the entry state, so 2 would tell nobody apart."""
     families: Families = ("gaussian", "gamma", "beta", "lognormal")
     """The emission families to try."""
     starts: int = Field(default=2, ge=1)
     """Random starts for each competency, family and number of states."""
-    search_tasks: int = Field(default=12_000, ge=100)
+    search_tasks: int = Field(default=20_000, ge=100)
     """States and families are chosen on a sample of this many tasks. The winners are then fitted to all of them."""
     max_passes: int = Field(default=20, ge=1)
     """The most passes over all training tasks. An HMM that needs more is reported as not converged."""

@@ -35,7 +35,7 @@ class Decomposition:
         if skills.empty:
             return cls(skills, np.zeros((0, competencies)))
         sentences = [[skill for skill in names if skill in skills] for names in sets.skills]
-        return cls(skills, skill_vectors(sentences, sets.tasks.to_numpy(), list(skills.index), competencies, seed))
+        return cls(skills, skill_vectors(sentences, sets.tasks.to_numpy(), list(skills.index), competencies, seed)[0])
 
     def weights(self, skill_sets: pd.Series) -> np.ndarray:
         """[sets, competencies]: the softmax of the mean vector, since Equation 1's sums can be negative."""

@@ -1,0 +1,120 @@
+"""How well reputations predict held-out contractors' next rating, beside both baselines and LightGBM.
+
+    python scripts/benchmarks/reputation.py [--posts 50000] [--seeds 5] [--split-by hash|time]
+
+Each seed has its own split, and its own simulated market; `--posts 0` leaves those out. With GIGSIGNAL_REAL_DATA set,
+it also runs on topcoder. Needs lightgbm.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import pandas as pd
+from pyspark.sql import SparkSession
+from scipy import sparse
+
+from gigsignal.config import Settings, load_settings
+from gigsignal.history.ledger import Ledger
+from gigsignal.inputs.clean import clean_market
+from gigsignal.inputs.market import Market
+from gigsignal.lake.session import spark_session
+from gigsignal.reputation.blend import PUBLISHED
+from gigsignal.reputation.estimates import ABLATIONS
+from gigsignal.reputation.fit import fit_reputation
+from gigsignal.reputation.scans import running_sums
+from gigsignal.reputation.score import score_reputation
+from gigsignal.simulate.market import simulate
+from gigsignal.workspace import Work
+
+BASELINES = ["running_mean", "bayesian_average"]
+
+
+def boosted_trees(tasks: pd.DataFrame) -> float:
+    """Test R² of LightGBM on the task's skills and on decayed means of earlier ratings, overall and in those skills."""
+    tasks = tasks.sort_values(["contractor_id", "rated", "post_id"], ignore_index=True)
+    contractors, ratings = pd.factorize(tasks.contractor_id)[0], tasks.rating.to_numpy()
+    training, first = (tasks.split == "train").to_numpy(), np.diff(contractors, prepend=-1) > 0
+    latest = Ledger(contractors, tasks.rated.to_numpy()).latest(contractors, tasks.ended.to_numpy())
+
+    def earlier(values: np.ndarray, keep: float) -> np.ndarray:
+        return running_sums(values, first, keep)[latest] * (latest >= 0)[:, None]
+
+    series = np.c_[np.ones(len(tasks)), ratings - ratings[training].mean(), ratings == ratings.max()]
+    features = [tasks[["earlier_tasks", *BASELINES]].fillna(ratings[training].mean())]
+    for keep in (0.5, 0.85, 0.98):
+        sums = earlier(series, keep)
+        features.append(sums[:, 1:] / (sums[:, :1] + 1))
+    skills = tasks.skills.map("|".join).str.get_dummies(dtype=bool).to_numpy()
+    count, total = ((earlier(skills * series[:, [column]], 0.95) * skills).sum(axis=1) for column in (0, 1))
+    design = sparse.csr_matrix(np.column_stack([*features, count, total / (count + 1.5), skills]))
+    trees = lightgbm.LGBMRegressor(
+        n_estimators=400, learning_rate=0.03, num_leaves=12, min_child_samples=100, n_jobs=1, verbose=-1
+    )
+    judged = ((tasks.split == "test") & (tasks.earlier_tasks > 0)).to_numpy()
+    errors = trees.fit(design[training], ratings[training]).predict(design[judged]) - ratings[judged]
+    return 1 - np.mean(errors**2) / ratings[judged].var()
+
+
+def measure(market: Market, settings: Settings, work: Work) -> dict[str, float]:
+    start = time.perf_counter()
+    model = fit_reputation(market, settings, work.store, lambda _: None)
+    tables = score_reputation(market, model, settings, work.store, lambda _: None)
+    seconds = time.perf_counter() - start
+    contracts = market.contracts.selectExpr("post_id", "contractor_id", "unix_micros(rated_at) AS rated")
+    tasks = tables.predictions.join(contracts, ["post_id", "contractor_id"])
+    tasks = tasks.join(market.posts.select("post_id", "skills"), "post_id")
+    trees = boosted_trees(tasks.selectExpr("*", "unix_micros(ended_at) AS ended").toPandas())
+    test = tables.metrics.query("split == 'test'").pivot(index="model", columns="metric", values="value")
+    return {
+        **{f"R² {name}": test.r2[name] for name in [*BASELINES, *ABLATIONS, PUBLISHED]},
+        "R² LightGBM": trees,
+        "times the better baseline": test.r2[PUBLISHED] / test.r2[BASELINES].max(),
+        "times LightGBM": test.r2[PUBLISHED] / trees,
+        "MAE": test.mae[PUBLISHED],
+        "MAE, best baseline": test.loc[BASELINES, ["mae", "uncalibrated_mae"]].min(axis=None),
+        "Spearman": test.spearman[PUBLISHED],
+        "Spearman, better baseline": test.spearman[BASELINES].max(),
+        "score, mean": test.score_mean[PUBLISHED],
+        "score, sd": test.score_sd[PUBLISHED],
+        "score, mean over contractors": tables.reputations.selectExpr("avg(score)").collect()[0][0],
+        "share of HMMs converged": tables.competencies.converged.mean(),
+        "seconds to fit and score": seconds,
+    }
+
+
+def over_seeds(spark: SparkSession, inputs: list[Path], overrides: list[str]) -> pd.DataFrame:
+    figures = []
+    with tempfile.TemporaryDirectory() as folder:
+        for seed, source in enumerate(inputs):
+            settings = load_settings(overrides=overrides, input=source, seed=seed)
+            if source not in inputs[:seed]:
+                market = clean_market(spark, settings, Work(spark, f"{folder}/clean{seed}").store)
+            figures.append(measure(market, settings, Work(spark, f"{folder}/{seed}")))
+    return pd.DataFrame(figures).agg(["mean", "min", "max"]).T.round(4)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--posts", type=int, default=50_000)
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--split-by", choices=["hash", "time"], default="hash")
+    options = parser.parse_args()
+    overrides = [f"reputation.split_by={options.split_by}"]
+    with spark_session(input_bytes=options.posts * 300) as spark, tempfile.TemporaryDirectory() as folder:
+        if real := os.environ.get("GIGSIGNAL_REAL_DATA"):
+            figures = over_seeds(spark, [Path(real, "topcoder")] * options.seeds, [*overrides, "ratings.scale=[0,100]"])
+            print(f"topcoder\n{figures}\n", flush=True)
+        if options.posts:
+            markets = [Path(folder, str(seed)) for seed in range(options.seeds)]
+            for seed, market in enumerate(markets):
+                simulate(market, options.posts, seed)
+            print(f"simulated, {options.posts:,} posts\n{over_seeds(spark, markets, overrides)}")
+
+
+if __name__ == "__main__":
+    main()
