@@ -25,7 +25,7 @@ class PostExplanation:
     The gap is the bid's utility less the pool's mean. The last three are null without a reputation model.
     """
     contributions: pd.DataFrame
-    """For each bid and attribute: contractor_id, attribute, value, pool_median and contribution to the gap."""
+    """For each bid and attribute: contractor_id, attribute, value, pool_mean and contribution to the gap."""
 
     def render(self) -> str:
         bids, hired = self.bids, self.bids.hired.eq(True)
@@ -67,7 +67,7 @@ class PostExplanation:
         columns = {
             title: [f"  {name}" for name in (*main.attribute, "all others", "gap")],
             "this bid": [*text.cells(main.value, text.amount), "", ""],
-            "pool median": [*text.cells(main.pool_median, text.amount), "", ""],
+            "pool mean": [*text.cells(main.pool_mean, text.amount), "", ""],
             "contribution": [f"{part:+.2f}" for part in parts],
         }
         return text.table(columns, words=[title])
@@ -94,5 +94,5 @@ def explain_post(published: Published, post_id: str) -> PostExplanation:
     values = pool.attributes.assign(**{MISSING: pool.attributes.isna().sum(axis=1)})
     rows = parts.reset_index().melt("contractor_id", var_name="attribute", value_name="contribution")
     rows.insert(2, "value", values.to_numpy().ravel(order="F"))
-    rows.insert(3, "pool_median", rows.attribute.map(values.median()))
+    rows.insert(3, "pool_mean", rows.attribute.map(values.mean()))
     return PostExplanation(pool.post, bids.sort_values("rank", ignore_index=True), rows)

@@ -36,7 +36,7 @@ def by_category(measured: Measured, family: str) -> Section:
     own, baseline = top[family], top.filter(HIRING_BASELINES).max(axis=1)
     text = (
         f"How often the first choice is the hire, in {measured.split} pools. The model is ahead of the best baseline "
-        f"in {(own > baseline).sum():,} of {len(pools):,} categories. With few pools, that is mostly luck."
+        f"in {(own > baseline).sum():,} of {len(pools):,} categories. One with few pools says little."
     )
     table = pd.DataFrame(
         {
@@ -80,6 +80,8 @@ def drivers(coefficients: pd.DataFrame, scaling: str) -> Section:
     separating = rows.attribute[rows.note.fillna("").str.contains("separates winners")]
     leak = f" {', '.join(separating)} alone can tell winners from losers: check that it is known before the hire."
     warning = leak if len(separating) else ""
+    # A missing value's flag means little apart from the other flags, so flags are left to the table.
+    rows = rows[~rows.note.fillna("").str.startswith("the bid has no")]
     rows = rows.assign(z=rows.estimate / rows.robust_std_error)
     clear = rows.loc[rows.z.abs()[rows.z.abs() > _CLEAR].nlargest(_MOST_ROWS).index]
     if clear.empty:

@@ -16,7 +16,7 @@ from gigsignal.report.section import Section
 from gigsignal.report.verdicts import REPUTATION_BASELINES
 from gigsignal.reputation.hmm.model import Hmm
 
-_MOST_SKILLS = 10
+_MOST_SKILLS, _COLOURS = 10, 10
 _MAP_INCHES = np.array([7.4, 4.8])
 _LETTER_INCHES, _LINE_INCHES, _LONGEST_LABEL = 0.07, 0.15, 24
 
@@ -58,16 +58,23 @@ def skill_map(skills: pd.DataFrame, labels: list[str]) -> Section:
     skills = skills.sort_values("tasks", ascending=False, kind="stable")
     points = skills[["x", "y"]].to_numpy()
     points = (0.06 + 0.88 * (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)) * _MAP_INCHES
-    figure, axes = canvas(*_MAP_INCHES)
-    axes.set(position=(0, 0, 1, 1), xlim=(0, _MAP_INCHES[0]), ylim=(0, _MAP_INCHES[1]))
+    (width, height), key = _MAP_INCHES, labels[:_COLOURS]
+    below = 0.1 + 0.2 * -(-len(key) // 2)
+    figure, axes = canvas(width, height + below)
+    axes.set(position=(0, 0, 1, 1), xlim=(0, width), ylim=(-below, height))
     axes.set_axis_off()
     sizes = 14 + 200 * skills.tasks / max(skills.tasks.max(), 1)
-    axes.scatter(*points.T, sizes, [f"C{number}" for number in skills.competency], alpha=0.55, linewidths=0)
+    colours = [f"C{number}" for number in skills.competency]
+    axes.scatter(points[:, 0], points[:, 1], s=sizes, c=colours, alpha=0.45, linewidths=0)
+    for number, label in enumerate(key):
+        x, y = 0.1 + width / 2 * (number % 2), -0.15 - 0.2 * (number // 2)
+        axes.plot(x, y, "o", color=f"C{number}", alpha=0.45, markeredgewidth=0, markersize=8)
+        axes.text(x + 0.12, y, _shortened(label, 2 * _LONGEST_LABEL), va="center", fontsize=9, parse_math=False)
     for name, box in _labels_with_room(list(skills.skill), points):
         axes.text(box.x0 + box.width / 2, box.y0, name, ha="center", va="bottom", fontsize=8, parse_math=False)
     text = (
-        f"The {len(skills)} commonest skills. Those that are asked for together lie close. Each colour is one of the "
-        f"{len(labels)} competencies in which contractors are rated, and a larger dot has more contracts."
+        f"The {len(skills)} commonest skills. Those that are asked for together lie close. A colour stands for a "
+        "competency, in which contractors are rated separately, and a larger dot has more contracts."
     )
     return Section(title, text, figure)
 
@@ -76,13 +83,17 @@ def _labels_with_room(names: list[str], points: np.ndarray) -> Iterator[tuple[st
     """Each name above or below its point, unless earlier names have taken both places. In inches."""
     taken: list[Bbox] = []
     for name, (x, y) in zip(names, points, strict=True):
-        name = name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…"
+        name = _shortened(name, _LONGEST_LABEL)
         width = _LETTER_INCHES * (len(name) + 1)
         left = np.clip(x - width / 2, 0, _MAP_INCHES[0] - width)
         places = (Bbox.from_bounds(left, bottom, width, _LINE_INCHES) for bottom in (y + 0.03, y - 0.03 - _LINE_INCHES))
         if box := next((place for place in places if not place.count_overlaps(taken)), None):
             taken.append(box)
             yield name, box
+
+
+def _shortened(text: str, letters: int) -> str:
+    return text if len(text) <= letters else text[: letters - 1] + "…"
 
 
 def states(model: dict[str, Any], labels: list[str], measured: Measured | None) -> Section:
@@ -93,20 +104,18 @@ def states(model: dict[str, Any], labels: list[str], measured: Measured | None) 
         rows += [
             {
                 "competency": "" if state else label,
-                "state": f"level {state}" if state else "entry",
+                "state": f"level\N{NO-BREAK SPACE}{state}" if state else "entry",
                 "rating": f"{low + (high - low) * mean:.2f}",
-                "contracts": competency["occupancy"][state],
+                "contracts": f"{competency['occupancy'][state]:.0%}",
                 **{f"to {to}": f"{moves[state, to]:.0%}" for to in range(1, len(means))},
             }
             for state, mean in enumerate(means)
         ]
-    table = pd.DataFrame(rows)
-    table["contracts"] = table.contracts.map("{:.0%}".format)
     text = (
         "In each competency, a contractor enters once and then moves between hidden levels. Each row has the rating "
         "to expect there, its share of contracts, and the chance of each level after the next contract."
     )
-    return Section("States and transitions", text + (_ablation(measured) if measured else ""), table=table)
+    return Section("States and transitions", text + (_ablation(measured) if measured else ""), table=pd.DataFrame(rows))
 
 
 def _ablation(measured: Measured) -> str:

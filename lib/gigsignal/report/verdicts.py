@@ -26,10 +26,10 @@ def hiring_verdict(measured: Measured | None, family: str) -> Verdict:
     if measured is None:
         return Verdict(HIRING, "untested", "Not measured", "No pool has a rival and exactly one hire.")
     top = measured.by_model("top_1").value
-    baseline, outcome, headline = _compare(measured, "top_1", family, HIRING_BASELINES)
+    baseline, outcome, headline = _compare(measured, "top_1", HIRING_BASELINES)
     text = (
-        f"Its first choice was the hire in {top[family]:.1%} of {measured.count:,} {measured.split} pools, "
-        f"against {top[baseline]:.1%} for the {NAMES[baseline]}."
+        f"The {NAMES[family]}'s first choice was the hire in {top[family]:.1%} of {measured.count:,} {measured.split} "
+        f"pools, against {top[baseline]:.1%} for the {NAMES[baseline]}."
     )
     table = _table(top, family, "first choice is the hire")
     table["hire in top three"] = [f"{share:.1%}" for share in measured.by_model("top_3").value[table.index]]
@@ -42,7 +42,7 @@ def reputation_verdict(measured: Measured | None) -> Verdict:
     explained = measured.by_model("r2").value
     if "hmm_w2v" not in explained:
         return Verdict(REPUTATION, "untested", "Not measured", f"The {measured.split} ratings are all the same.")
-    baseline, outcome, headline = _compare(measured, "r2", "hmm_w2v", REPUTATION_BASELINES)
+    baseline, outcome, headline = _compare(measured, "r2", REPUTATION_BASELINES)
     text = (
         f"It explains {explained['hmm_w2v']:.1%} of the variance in the next rating over {measured.count:,} "
         f"{measured.split} contracts, against {explained[baseline]:.1%} for the {NAMES[baseline]}."
@@ -52,14 +52,11 @@ def reputation_verdict(measured: Measured | None) -> Verdict:
     return Verdict(REPUTATION, outcome, headline, f"{text} {_caveat(outcome, 'reputation')}", table)
 
 
-def _compare(measured: Measured, metric: str, model: str, baselines: Collection[str]) -> tuple[str, Outcome, str]:
-    """The best baseline, how the model does against it, and a headline that says so."""
-    figures = measured.by_model(metric)
-    best = figures.value[figures.index.isin(baselines)].idxmax()
-    own, other = figures.loc[model], figures.loc[best]
-    lead, low, high = own.value - other.value, own.low - other.high, own.high - other.low
-    if best in (paired := measured.by_model(f"{metric}_lead")).index:
-        lead, low, high = paired.loc[best]
+def _compare(measured: Measured, metric: str, baselines: Collection[str]) -> tuple[str, Outcome, str]:
+    """The best baseline, how the published model does against it, and a headline that says so."""
+    leads = measured.by_model(f"{metric}_lead")
+    best = leads.value[leads.index.isin(baselines)].idxmin()
+    lead, low, high = leads.loc[best]
     points = f"{100 * abs(lead):.1f} points"
     if measured.split == "train":
         return best, "untested", "Not tested on unseen data"

@@ -1,0 +1,81 @@
+import copy
+
+import numpy as np
+import pytest
+
+from answers.against_truth import compare
+from gigsignal.answers.advice import advise
+from gigsignal.answers.pool import Pool
+from gigsignal.answers.unmade_bid import unmade_bid
+from gigsignal.errors import GigsignalError
+from gigsignal.hiring.model.pools import Pools
+
+
+@pytest.fixture(scope="module")
+def bid(published, posts):
+    post_id = posts.query("split == 'train' and price_type == 'fixed'").index[-1]
+    return published.table("bid_scores", post_id=[post_id]).query("rank == 2").iloc[0]
+
+
+def test_at_the_current_price_it_gives_the_published_probability(published, bid):
+    advice = advise(published, bid.post_id, bid.contractor_id)
+    (current,) = advice.prices.query("is_current").itertuples()
+    assert (current.probability, current.rank) == (pytest.approx(bid.probability, abs=1e-5), 2)
+    assert current.expected_revenue == pytest.approx(current.price * current.probability)
+    assert "an association, not an experiment" in advice.render()
+
+
+def test_a_price_beyond_every_rivals_rescales_the_whole_pool(published, bid):
+    pool = Pool.read(published, bid.post_id)
+    price, post, changed = 0.9 * pool.attributes.price.min(), pool.post, pool.attributes.copy()
+    changed.loc[bid.contractor_id, ["price", "price_budget"]] = price, price / post.budget_min - 1
+    scored = pool.model.probabilities(Pools.of([len(changed)], changed, -1, post.category.lower(), post.budget))
+    expected = scored[pool.model.chosen][changed.index.get_loc(bid.contractor_id)]
+    assert advise(published, bid.post_id, bid.contractor_id, [price]).prices.probability[0] == pytest.approx(
+        expected, 1e-4
+    )
+
+
+def test_it_is_closer_to_the_simulators_truth_than_equal_chances_and_earns_more_than_the_bids_did(published, simulated):
+    figures = compare(simulated, published, pools=30)
+    assert figures["error"] < figures["error_of_equal_chances"]
+    assert figures["revenue_advised"] > figures["revenue_as_bid"]
+
+
+def test_prices_that_training_never_saw_are_left_out_and_named(published, bid):
+    usual = Pool.read(published, bid.post_id).attributes.price.median()
+    advice = advise(published, bid.post_id, bid.contractor_id, [1e9, usual, 0.001])
+    assert advice.prices.price.tolist() == [usual]
+    assert "leaves out 0.001, 1,000,000,000" in advice.notes[0]
+    with pytest.raises(GigsignalError, match="training saw prices from"):
+        advise(published, bid.post_id, bid.contractor_id, [1e9])
+
+
+@pytest.mark.parametrize("prices", [[], [0], [-5, 100], [np.nan], [np.inf]])
+def test_prices_must_be_positive_numbers(published, bid, prices):
+    with pytest.raises(GigsignalError, match="positive numbers"):
+        advise(published, bid.post_id, bid.contractor_id, prices)
+
+
+def test_a_bid_not_yet_made_takes_the_bidders_latest_history_and_says_so(published, bid):
+    pool, features = Pool.read(published, bid.post_id), published.table("bid_features")
+    jobs = features[~features.contractor_id.isin(pool.attributes.index)].groupby("contractor_id").job_count.max()
+    attributes, _ = unmade_bid(published, pool, jobs.idxmax())
+    assert (attributes.job_count, attributes.invited) == (jobs.max(), 0)
+    assert attributes.period_days == pool.attributes.period_days.median()
+    advice = advise(published, bid.post_id, jobs.idxmax())
+    assert advice.prices.probability.between(0, 1, inclusive="neither").all()
+    assert not advice.prices.is_current.any()
+    assert "has not been made. Assumed" in advice.render()
+
+
+def test_it_says_why_it_cannot_advise(published, bid):
+    with pytest.raises(GigsignalError, match="'nobody' has no bid on any post"):
+        advise(published, bid.post_id, "nobody")
+    alone = published.table("bid_scores").query("pool_size == 1").iloc[0]
+    with pytest.raises(GigsignalError, match="no rival"):
+        advise(published, alone.post_id, alone.contractor_id)
+    priceless, stored = copy.copy(published), published.parameters(published.run.hiring_model_id)
+    priceless.parameters = lambda _: {"model": stored["model"] | {"price_range": {}}}
+    with pytest.raises(GigsignalError, match="has seen no fixed price"):
+        advise(priceless, bid.post_id, bid.contractor_id)

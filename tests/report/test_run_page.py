@@ -1,0 +1,109 @@
+import base64
+import copy
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from gigsignal.inputs.funnel import Refusal
+from gigsignal.report.files import check_pages_are_ours
+from gigsignal.report.run_page import run_page
+
+ODD = r"<script>$\x$&日本"
+
+
+class Parsed(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.sources, self.text = set(), [], ""
+        self.feed(html)
+        pictures = [base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")) for source in self.sources]
+        self.drawn = " ".join(text for svg in pictures for text in ElementTree.fromstring(svg).itertext())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += f" {data}"
+
+
+def changed(published, tables=None, **run):
+    """The same output, with some fields of the run replaced and some tables passed through a function."""
+    other = copy.copy(published)
+    other.run = published.run.model_copy(update=run)
+    other.table = lambda name, *args, **among: (tables or {}).get(name, copy.copy)(
+        published.table(name, *args, **among)
+    )
+    return other
+
+
+@pytest.fixture(scope="module")
+def html(published):
+    return Path(published.place.files, "report.html").read_text("utf-8")
+
+
+def test_the_page_leads_with_accuracy_as_counted_from_the_scores(published, html):
+    hires = published.table("bid_scores").query("split == 'test' and hired")
+    top = Parsed(html).text.partition("The data")[0]
+    assert f"the hire in {(hires['rank'] == 1).mean():.1%} of {len(hires):,} test pools" in top
+    tasks = published.table("task_predictions").query("split == 'test' and earlier_tasks > 0")
+    explained = 1 - ((tasks.rating - tasks.expected_rating) ** 2).mean() / tasks.rating.var(ddof=0)
+    assert f"explains {explained:.1%} of the variance" in top
+
+
+def test_the_page_is_ours_self_contained_and_names_nobody(published, html):
+    check_pages_are_ours(published.place)
+    page = Parsed(html)
+    assert len(page.sources) == 3
+    assert all(source.startswith("data:image/") for source in page.sources)
+    assert not page.tags & {"script", "link", "iframe"}
+    assert not set(re.findall(r"\w+", page.text + page.drawn)) & set(published.table("bid_scores").contractor_id)
+
+
+def test_it_reads_no_table_that_grows_with_the_market_and_gives_the_same_page_again(published, html):
+    def refuse(_):
+        raise AssertionError("read a large table")
+
+    large = ["pools", "bid_scores", "bid_features", "reputations", "reputation_history", "task_predictions", "rejects"]
+    assert run_page(changed(published, dict.fromkeys(large, refuse))).html() == html
+
+
+def test_users_text_stays_text_on_the_page_and_in_figures(published):
+    funnel = published.run.row_counts.model_copy(deep=True)
+    funnel.tables["bids"].refusals = [Refusal("price is not a number", 7, "a private row")]
+    funnel.tables["bids"].ignored = [ODD]
+    tables = {
+        "skill_market": lambda rows: rows.assign(skill=ODD),
+        "competencies": lambda rows: rows.assign(label=f"{ODD}\x01"),
+        "metrics": lambda rows: rows.assign(category=ODD + rows.category),
+    }
+    odd = changed(published, tables, notes=[ODD], row_counts=funnel)
+    stored = {name: published.parameters(name) for name in published.table("models").model_id}
+    stored[published.run.reputation_model_id]["model"]["skill_map"][0]["skill"] = f"a{ODD}"
+    odd.parameters = stored.get
+    page = Parsed(run_page(odd).html())
+    assert "script" not in page.tags
+    assert page.text.count(ODD) > 12
+    assert f"a{ODD}" in page.drawn
+    assert "price is not a number" in page.text
+    assert "a private row" not in page.text
+
+
+@pytest.mark.parametrize(("kind", "part"), [("hiring", "Hiring"), ("reputation", "Reputations")])
+def test_a_missing_model_says_why(published, kind, part):
+    note = f"No {kind} model: there is nothing to learn from."
+    page = run_page(changed(published, **{f"{kind}_model_id": None}, notes=[note]))
+    assert page.html().count(note) == 1
+    assert {"Hiring", "Reputations"} - page.parts.keys() == {part}
+
+
+def test_sections_without_data_say_why(published):
+    tables = dict.fromkeys(["country_audit", "skill_market", "coefficients"], lambda rows: rows[:0])
+    tables["metrics"] = lambda rows: rows[rows.category.isna() & (rows.split == "train")]
+    text = Parsed(run_page(changed(published, tables)).html()).text
+    assert text.count("Not tested on unseen data") == 2
+    for reason in ("have no category", "No country has enough bids", "No post has skills", "can be told from zero"):
+        assert reason in text
