@@ -12,13 +12,15 @@ class NetworkSettings(Section):
     hidden: tuple[PositiveInt, ...] = Field(default=NetworkRecipe.hidden, min_length=1)
     """The width of each hidden layer."""
     members: PositiveInt | None = NetworkRecipe.members
-    """Networks in the ensemble. By default, fewer on larger markets."""
+    """Networks in the ensemble. By default 3, or 2 from 30,000 training pools."""
     epochs: PositiveInt | None = NetworkRecipe.epochs
-    """Passes over the training pools. By default, fewer on larger markets."""
+    """Passes over the training pools. By default 3; under 30,000 pools, 8 are tried too if the third still helped."""
     batch_size: PositiveInt | None = NetworkRecipe.batch_size
-    """Pools in a step. By default, more on larger markets."""
-    learning_rate: PositiveFloat = NetworkRecipe.learning_rate
+    """Pools in a step. By default a 64th of the training pools, from 32 to 512."""
+    learning_rate: float = Field(default=NetworkRecipe.learning_rate, gt=0, le=0.1)
     """The peak of the one-cycle schedule."""
+    weight_decay: float = Field(default=NetworkRecipe.weight_decay, ge=0, le=3)
+    """Each step shrinks the weights by this times the learning rate."""
     patience: PositiveInt = NetworkRecipe.patience
     """Training stops after this many epochs without a better validation likelihood."""
 

@@ -1,6 +1,7 @@
-"""The default network's inputs: three views of each attribute, flags for missing values, and the post."""
+"""The default network's inputs: four views of each attribute, flags for missing values, and the post."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from gigsignal.hiring.model.survey import Survey
 
 _MAX_CATEGORIES = 32
 _MIN_CATEGORY_POOLS = 30
-_LIMIT = 5.0  # Standard deviations. Beyond it a value counts as extreme and no more, so no output runs away.
+_RAMPS = 4
+_LIMIT = 3.95  # Standard deviations. Beyond it a value counts as extreme and no more, so no output runs away.
 
 
 @dataclass(frozen=True)
@@ -34,32 +36,74 @@ class LogScale:
 
 
 @dataclass(frozen=True)
+class Ramps:
+    """A piecewise-linear embedding: each ramp rises from -1 to 1 between two quantiles of one column."""
+
+    column: np.ndarray
+    middle: np.ndarray
+    slope: np.ndarray
+
+    @classmethod
+    def of(cls, levels: np.ndarray) -> "Ramps":
+        ramps: list[tuple[int, float, float]] = []
+        for column, values in enumerate(levels.T):
+            known = values[~np.isnan(values)]
+            quantiles = np.quantile(known, np.linspace(0.01, 0.99, _RAMPS + 1)) if len(known) else known
+            knots = np.unique(quantiles.round(3))
+            if len(knots) > 2:
+                ramps += [(column, (low + high) / 2, 2 / (high - low)) for low, high in pairwise(knots)]
+        columns, middles, slopes = np.array(ramps, np.float32).reshape(-1, 3).T
+        return cls(columns.astype(np.int64), middles.copy(), slopes.copy())
+
+    def __call__(self, levels: np.ndarray) -> np.ndarray:
+        """A missing value counts as the mean one. Its flag tells them apart."""
+        ramps = np.take(levels, self.column, axis=1)
+        ramps -= self.middle
+        ramps *= self.slope
+        return np.clip(ramps, -1, 1, out=ramps)
+
+
+@dataclass(frozen=True)
 class Encoder:
     attribute_scale: LogScale
+    attribute_ramps: Ramps
     post_scale: LogScale
+    post_ramps: Ramps
     distance_spread: np.ndarray
     flagged: list[int]
     categories: list[str]
 
     @classmethod
     def of(cls, survey: Survey) -> "Encoder":
-        sample, scale = survey.sample, LogScale.of(survey.sample.values)
-        distance_spread = _usable(centre_within_pools(scale(sample.values), sample.sizes).std(axis=0))
+        sample, posts = survey.sample, _post(survey.sample)
+        scale, post_scale = LogScale.of(sample.values), LogScale.of(posts)
+        levels = scale(sample.values)
+        spread = _usable(centre_within_pools(levels, sample.sizes).std(axis=0))
         common = [name for name, pools in survey.categories.items() if _MIN_CATEGORY_POOLS <= pools < survey.pools]
-        return cls(scale, LogScale.of(_post(sample)), distance_spread, survey.flagged, common[:_MAX_CATEGORIES])
+        return cls(
+            scale,
+            Ramps.of(levels),
+            post_scale,
+            Ramps.of(post_scale(posts)),
+            spread,
+            survey.flagged,
+            common[:_MAX_CATEGORIES],
+        )
 
     @property
-    def width(self) -> int:
-        return 3 * len(self.distance_spread) + len(self.flagged) + 3 + len(self.categories)
+    def relative_columns(self) -> slice:
+        """The views that compare a bid with its rivals."""
+        return slice(2 * len(self.distance_spread))
 
     def __call__(self, pools: Pools) -> np.ndarray:
-        """float32 [N, width]. A rare or unseen category sets none of the last columns."""
-        level = self.attribute_scale(pools.values)
-        distance = np.clip(centre_within_pools(level, pools.sizes) / self.distance_spread, -_LIMIT, _LIMIT)
-        category = pools.category_codes(self.categories)[:, None] == np.arange(len(self.categories))
-        post = np.column_stack([zero_missing(self.post_scale(_post(pools))), pools.hourly, category])
-        views = [zero_missing(2 * pools.scaled - 1), zero_missing(level), distance]
+        """float32 [N, columns], within the limit. A rare or unseen category sets none of the last columns."""
+        levels = self.attribute_scale(pools.values)
+        distances = np.clip(centre_within_pools(levels, pools.sizes) / self.distance_spread, -_LIMIT, _LIMIT)
+        levels, post_levels = zero_missing(levels), zero_missing(self.post_scale(_post(pools)))
+        views = [zero_missing(2 * pools.scaled - 1), distances, levels, self.attribute_ramps(levels)]
         flags = np.isnan(pools.values[:, self.flagged])
+        category = pools.category_codes(self.categories)[:, None] == np.arange(len(self.categories))
+        post = np.column_stack([post_levels, self.post_ramps(post_levels), pools.hourly, category])
         return np.concatenate([*views, flags, per_bid(post, pools.sizes)], axis=1, dtype=np.float32)
 
 

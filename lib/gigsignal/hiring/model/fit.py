@@ -8,9 +8,10 @@ import numpy as np
 
 from gigsignal.hiring.model.coefficients import coefficient_rows
 from gigsignal.hiring.model.fit_logit import fit_logit
-from gigsignal.hiring.model.fit_network import fit_network
+from gigsignal.hiring.model.fit_network import Stop, fit_network, fit_network_until
 from gigsignal.hiring.model.metrics import log_likelihood
 from gigsignal.hiring.model.model import HiringModel
+from gigsignal.hiring.model.network import Network
 from gigsignal.hiring.model.pools import Pools, Source, regroup
 from gigsignal.hiring.model.recipe import Recipe
 from gigsignal.hiring.model.survey import Survey
@@ -28,23 +29,27 @@ def fit_hiring(
 ) -> HiringModel:
     """Without validation pools, a trial on part of `train` picks the model and the epoch before all of it is fitted."""
 
-    def fit(source: Source, held_out: Source | None, stop_after: int | None = None) -> tuple[HiringModel, int]:
-        survey = Survey.of(source(0), attributes)
+    def with_logit(network: Network, source: Source, survey: Survey) -> HiringModel:
         progress(f"logit: {survey.pools:,} pools")
-        logit_fit = fit_logit(source, survey, recipe)
-        network, epoch = fit_network(source, held_out, survey, recipe, progress, stop_after)
-        rows = coefficient_rows(logit_fit, survey, recipe.money_attribute)
-        model = HiringModel(list(attributes), "clm", {}, survey.price_range, network, logit_fit.logit, rows)
-        return (_judged(model, held_out) if held_out else model), epoch
+        fitted = fit_logit(source, survey, recipe)
+        rows = coefficient_rows(fitted, survey, recipe.money_attribute)
+        return HiringModel(list(attributes), "clm", {}, survey.price_range, network, fitted.logit, rows)
+
+    def validated(source: Source, held_out: Source) -> tuple[HiringModel, Stop]:
+        survey = Survey.of(source(0), attributes)
+        network, stop = fit_network(source, held_out, survey, recipe, progress)
+        return _judged(with_logit(network, source, survey), held_out), stop
 
     if _has_pools(validation):
-        return fit(train, validation)[0]
+        return validated(train, validation)[0]
+    survey = Survey.of(train(0), attributes)
     kept, held_back = _part(train, held_back=False), _part(train, held_back=True)
-    if not (_has_pools(kept) and _has_pools(held_back)):
-        return fit(train, None)[0]
-    progress("no validation pools: choosing the model on a sixth of the training pools first")
-    trial, epoch = fit(kept, held_back)
-    return replace(fit(train, None, epoch)[0], chosen=trial.chosen)
+    chosen, stop = "clm", Stop(1, 1)
+    if _has_pools(kept) and _has_pools(held_back):
+        progress("no validation pools: choosing the model on a sixth of the training pools first")
+        trial, stop = validated(kept, held_back)
+        chosen = trial.chosen
+    return replace(with_logit(fit_network_until(stop, train, survey, recipe, progress), train, survey), chosen=chosen)
 
 
 def _judged(model: HiringModel, held_out: Source) -> HiringModel:

@@ -1,7 +1,8 @@
-"""Trains the default deep choice model: a small ensemble, by AdamW on a one-cycle schedule."""
+"""Trains the default deep choice model: a small ensemble, by SOAP on a one-cycle schedule."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -11,46 +12,85 @@ from gigsignal.hiring.model.network import Network
 from gigsignal.hiring.model.pools import Source
 from gigsignal.hiring.model.recipe import Recipe
 from gigsignal.hiring.model.resident import GIGABYTE, Resident, find_device
-from gigsignal.hiring.model.stack import Shape, batches, encoded
+from gigsignal.hiring.model.soap import Soap
+from gigsignal.hiring.model.stack import Shape, batches, encoded, fastest_dtype
 from gigsignal.hiring.model.survey import Survey
+
+_WARM_UP = 0.05
+_QUIET_START = 0.1
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Training ends after `epoch` of a schedule that was planned for `epochs`."""
+
+    epoch: int
+    epochs: int
 
 
 def fit_network(
-    train: Source,
-    validation: Source | None,
-    survey: Survey,
-    recipe: Recipe,
-    progress: Callable[[str], None],
-    stop_after: int | None = None,
-) -> tuple[Network, int]:
-    """The network at its best epoch on `validation`, and that epoch. Without validation, at epoch `stop_after`."""
-    encoder, device, settings = Encoder.of(survey), find_device(recipe.device), recipe.network
-    budget = recipe.memory_gb * GIGABYTE
-    data = Resident(train, encoded(encoder, device), budget)
-    held_out = validation and Resident(validation, encoded(encoder, device), budget - data.held_bytes)
-    epochs = settings.epochs or (5 if survey.pools > 20_000 else 10)
-    size = settings.batch_size or int(np.clip(survey.pools // 50, 32, 256))
-    shape = Shape(encoder.width, settings.hidden, torch.nn.functional.silu)
-    random = np.random.default_rng(abs(recipe.seed))
-    parameters = shape.initial(random.integers(2**63, size=settings.members or 3).tolist()).to(device)
-    shape.layers(parameters)[-1][0].zero_()
-    mean, square = torch.zeros_like(parameters), torch.zeros_like(parameters)
-    best, best_epoch, best_score, step, seen = parameters.clone(), 0, -math.inf, 0, 0
-    for epoch in range(1, (epochs if stop_after is None else stop_after) + 1):
-        for batch in batches(data(epoch), size, random):
-            step, seen = step + 1, seen + len(batch.winners)
-            done = seen / (epochs * survey.pools)
-            rate = settings.learning_rate * max(0, min(done / 0.1, (1 - done) / 0.9))
-            gradient = shape.gradient(parameters, batch)
-            mean.lerp_(gradient, 0.1)
-            square.lerp_(gradient.square_(), 0.01)
-            parameters.mul_(1 - rate * 0.3)
-            parameters.addcdiv_(mean, (square / (1 - 0.99**step)).sqrt_().add_(1e-8), value=-rate / (1 - 0.9**step))
-        score = float(shape.log_likelihood(parameters, held_out(), ensemble=True)[0]) if held_out else epoch
-        progress(f"network: epoch {epoch} of {epochs}" + (f", validation L {score:.4f}" if held_out else ""))
-        if score > best_score:
-            best, best_epoch, best_score = parameters.clone(), epoch, score
-        if epoch - best_epoch >= settings.patience:
+    train: Source, validation: Source, survey: Survey, recipe: Recipe, progress: Callable[[str], None]
+) -> tuple[Network, Stop]:
+    """The network at its best epoch on `validation`. If that ends a schedule, the next longer one is tried too."""
+    trainer = _Trainer(train, survey, recipe)
+    held_out = Resident(validation, trainer.prepare, recipe.memory_gb * GIGABYTE - trainer.data.held_bytes)
+    best, best_stop, best_score = trainer.start(), Stop(0, 1), -math.inf
+    for epochs in recipe.network.schedules(survey.pools):
+        scores = []
+        for epoch, parameters in enumerate(trainer.run(epochs), start=1):
+            scores.append(float(trainer.shape.log_likelihood(parameters, held_out(), ensemble=True)[0]))
+            progress(f"network: epoch {epoch} of {epochs}, validation L {scores[-1]:.4f}")
+            if scores[-1] > best_score:
+                best, best_stop, best_score = parameters.clone(), Stop(epoch, epochs), scores[-1]
+            if np.argmax(scores) < len(scores) - recipe.network.patience:
+                break
+        if best_stop != Stop(epochs, epochs):
             break
-    weights, biases = ([part.numpy().copy() for part in parts] for parts in zip(*shape.layers(best.cpu()), strict=True))
-    return Network(encoder, weights, biases), best_epoch
+    return trainer.network(best), best_stop
+
+
+def fit_network_until(
+    stop: Stop, train: Source, survey: Survey, recipe: Recipe, progress: Callable[[str], None]
+) -> Network:
+    trainer = _Trainer(train, survey, recipe)
+    parameters, run = trainer.start(), trainer.run(stop.epochs)
+    for epoch in range(1, stop.epoch + 1):
+        parameters = next(run)
+        progress(f"network: epoch {epoch} of {stop.epoch}")
+    return trainer.network(parameters)
+
+
+class _Trainer:
+    def __init__(self, train: Source, survey: Survey, recipe: Recipe) -> None:
+        self._pools, self._seed, self._recipe = survey.pools, abs(recipe.seed), recipe.network
+        self._encoder, self._device = Encoder.of(survey), find_device(recipe.device)
+        self.prepare = encoded(self._encoder, self._device, as_bytes=True)
+        self.data = Resident(train, self.prepare, recipe.memory_gb * GIGABYTE)
+        inputs = self._encoder(survey.sample.take(np.arange(1))).shape[1]
+        self.shape = Shape(inputs, recipe.network.hidden, gated=True, dtype=fastest_dtype(self._device))
+
+    def start(self) -> torch.Tensor:
+        seeds = np.random.default_rng(self._seed).integers(2**63, size=self._recipe.members_for(self._pools))
+        parameters = self.shape.initial(seeds.tolist())
+        *_, output, _, scales = self.shape.parts(parameters)
+        output *= _QUIET_START  # Close to equal chances for all.
+        # The softmax compares bids already, so the views that do so again must earn their say.
+        scales[..., self._encoder.relative_columns] = _QUIET_START
+        return parameters.to(self._device)
+
+    def run(self, epochs: int) -> Iterator[torch.Tensor]:
+        """The parameters after each epoch, which the next one overwrites."""
+        parameters, random, seen = self.start(), np.random.default_rng(self._seed), 0
+        optimiser = Soap(self.shape, parameters, self._recipe.weight_decay)
+        for epoch in range(1, epochs + 1):
+            for batch in batches(self.data(epoch), self._recipe.batch_size_for(self._pools), random):
+                done = (seen + len(batch.winners) / 2) / (epochs * self._pools)
+                rate = self._recipe.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+                optimiser.step(self.shape.gradient(parameters, batch), rate)
+                seen += len(batch.winners)
+            yield parameters
+
+    def network(self, parameters: torch.Tensor) -> Network:
+        layers = self.shape.layers(parameters.cpu())
+        weights, biases = ([part.numpy().copy() for part in parts] for parts in zip(*layers, strict=True))
+        return Network(self._encoder, weights, biases)

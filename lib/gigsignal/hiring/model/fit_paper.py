@@ -23,7 +23,7 @@ class PaperRecipe:
     patience: int = 5
 
     def shape(self, inputs: int) -> Shape:
-        return Shape(inputs, (self.width,) * (self.layers - 1), torch.relu_)
+        return Shape(inputs, (self.width,) * (self.layers - 1))
 
 
 @dataclass(frozen=True)

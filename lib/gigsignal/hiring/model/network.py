@@ -14,16 +14,23 @@ class Network:
 
     encoder: Encoder
     weights: list[np.ndarray]
-    """For each layer, float32 [M, inputs, outputs]."""
+    """For each layer, float32 [M, outputs, inputs]. The first has two outputs for each unit: its gate and its value."""
     biases: list[np.ndarray]
-    """For each layer, float32 [M, 1, outputs]."""
+    """For each layer, float32 [M, outputs, 1]."""
 
     def utilities(self, pools: Pools) -> np.ndarray:
         """float64 [N]."""
-        signal = self.encoder(pools)
-        for weights, biases in zip(self.weights[:-1], self.biases[:-1], strict=True):
-            signal = signal @ weights
-            signal += biases
-            signal *= 0.5
-            signal += signal * np.tanh(signal)  # x * sigmoid(x), in a form that cannot overflow
-        return (signal @ self.weights[-1])[:, :, 0].mean(axis=0, dtype=np.float64)
+        first = self.weights[0]
+        signal = (np.concatenate(first) @ self.encoder(pools).T).reshape(*first.shape[:2], -1)
+        signal += self.biases[0]
+        gate, value = np.split(signal, 2, axis=1)
+        signal = _silu(gate) * value
+        for weights, biases in zip(self.weights[1:-1], self.biases[1:-1], strict=True):
+            signal = _silu(weights @ signal + biases)
+        return (self.weights[-1] @ signal)[:, 0].mean(axis=0, dtype=np.float64)
+
+
+def _silu(signal: np.ndarray) -> np.ndarray:
+    """x * sigmoid(x), in a form that cannot overflow."""
+    half = 0.5 * signal
+    return half + half * np.tanh(half)

@@ -5,23 +5,44 @@ Nothing within a step reads a value back from the device: batches are planned on
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import torch
+from torch.nn import functional as F
 
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.hiring.model.resident import Chunk, log_softmax
 from gigsignal.hiring.model.scaling import per_bid, rows_of, slices_of, starts_of
 
+Dropout = Callable[[torch.Tensor], torch.Tensor]
+
 _SLICE_BIDS = 4096
+_ROW_MULTIPLE = 256
+_BYTE_UNIT = 1 / 32
 
 
-def encoded(encode: Callable[[Pools], np.ndarray], device: torch.device) -> Callable[[Pools], list[Chunk]]:
-    """Turns pools into a network's inputs, held in half precision so that twice as many fit."""
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """For the hidden layers in training. CPUs with bfloat16 instructions multiply about four times faster in it."""
+    has_bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)
+    return torch.bfloat16 if device.type == "cpu" and has_bfloat16() else torch.float32
+
+
+def encoded(
+    encode: Callable[[Pools], np.ndarray], device: torch.device, *, as_bytes: bool = False
+) -> Callable[[Pools], list[Chunk]]:
+    """Turns pools into a network's inputs: in half precision so that more fit, or in bytes if they lie in (-4, 4)."""
+
+    def compact(pools: Pools) -> torch.Tensor:
+        inputs = encode(pools)
+        if not as_bytes:
+            return torch.from_numpy(inputs).half()
+        inputs /= _BYTE_UNIT
+        return torch.from_numpy(np.rint(inputs, out=inputs).astype(np.int8))
 
     def prepare(pools: Pools) -> list[Chunk]:
-        inputs = torch.cat([torch.from_numpy(encode(part)).half() for part in pools.slices(_SLICE_BIDS)])
+        inputs = torch.cat([compact(part) for part in pools.slices(_SLICE_BIDS)])
         return [Chunk(inputs.to(device), pools.sizes, pools.winner)]
 
     return prepare
@@ -49,7 +70,7 @@ def batches(chunks: Iterable[Chunk], size: int, random: np.random.Generator) -> 
         pool = chunk.to_device(per_bid(np.arange(len(order)) - first, sizes))
         winners = chunk.to_device(starts[:-1] - starts[first] + chunk.winner[order])
         for pools, bids in zip(pairwise(edges.tolist()), pairwise(starts[edges].tolist()), strict=True):
-            inputs = chunk.inputs.index_select(0, rows[slice(*bids)]).float()
+            inputs = chunk.inputs.index_select(0, rows[slice(*bids)])
             yield Batch(inputs, pool[slice(*bids)], winners[slice(*pools)])
 
 
@@ -59,42 +80,62 @@ class Shape:
 
     inputs: int
     hidden: tuple[int, ...]
-    activation: Callable[[torch.Tensor], torch.Tensor]
+    gated: bool = False
+    """False for the paper's ReLU layers. True for SiLU layers, a learned scale on each input, and a first layer whose
+    units each multiply two responses, which makes interactions easy to learn."""
+    dtype: torch.dtype = torch.float32
 
     def initial(self, seeds: Sequence[int]) -> torch.Tensor:
-        """Glorot-uniform weights and zero biases. A member's start depends on its own seed alone."""
-        limits = np.concatenate(
-            [np.repeat([np.sqrt(6 / (rows + columns)), 0], [rows * columns, columns]) for rows, columns in self._sizes]
-        )
-        return torch.from_numpy(
-            np.stack([np.random.default_rng(seed).uniform(-limits, limits) for seed in seeds])
-        ).float()
+        """Glorot-uniform weights, zero biases and unit scales. A member's start depends on its own seed alone."""
+        parameters = torch.zeros(len(seeds), sum(rows * columns for rows, columns in self._sizes))
+        parts = self.parts(parameters)
+        for member, seed in enumerate(seeds):
+            random = np.random.default_rng(seed)
+            for weights in (part[member] for part in parts[:-1:2]):
+                limit = np.sqrt(6 / sum(weights.shape))
+                weights.copy_(torch.from_numpy(random.uniform(-limit, limit, weights.shape)))
+        parts[-1].fill_(1)
+        return parameters
+
+    def parts(self, parameters: torch.Tensor) -> list[torch.Tensor]:
+        """Views of each layer's weights [M, outputs, inputs] and biases [M, outputs, 1], then the inputs' scales."""
+        flat = parameters.split([rows * columns for rows, columns in self._sizes], dim=1)
+        return [part.view(len(part), *size) for part, size in zip(flat, self._sizes, strict=True)]
 
     def layers(self, parameters: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
-        """Views of each layer's weights [M, inputs, outputs] and biases [M, 1, outputs]."""
-        parts = parameters.split([size for rows, columns in self._sizes for size in (rows * columns, columns)], dim=1)
-        return [
-            (weights.unflatten(1, size), biases[:, None])
-            for weights, biases, size in zip(parts[::2], parts[1::2], self._sizes, strict=True)
-        ]
+        """Each layer's weights and biases, with the inputs' scales folded in."""
+        first, *others, scales = self.parts(parameters)
+        parts = [first * scales if self.gated else first, *others]
+        return list(zip(parts[::2], parts[1::2], strict=True))
 
     def forward(
-        self,
-        parameters: torch.Tensor,
-        inputs: torch.Tensor,
-        drop: Callable[[torch.Tensor], torch.Tensor] | None = None,
+        self, parameters: torch.Tensor, inputs: torch.Tensor, drop: Dropout | None = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        """Utilities [M, N], and the last hidden layer's responses [M, N, width]."""
+        """Utilities [M, N] of inputs [N, columns], and the last hidden layer's responses [M, width, N]."""
         *hidden, (output, _) = self.layers(parameters)
-        signal = inputs.expand(len(parameters), -1, -1)
-        for weights, biases in hidden:
-            signal = self.activation(torch.baddbmm(biases, signal, weights))
-            signal = drop(signal) if drop else signal
-        return torch.bmm(output.mT, signal.mT)[:, 0], signal
+        bids, unit = len(inputs), _BYTE_UNIT if inputs.dtype == torch.int8 else 1
+        if self.dtype != torch.float32:
+            # The CPU compiles a bfloat16 kernel for every new shape, so row counts are rounded up to a few.
+            inputs = F.pad(inputs, (0, 0, 0, -bids % _ROW_MULTIPLE))
+        columns = inputs.to(self.dtype).T
 
-    def gradient(
-        self, parameters: torch.Tensor, batch: Batch, drop: Callable[[torch.Tensor], torch.Tensor] | None = None
-    ) -> torch.Tensor:
+        def first_layer(weights: torch.Tensor, biases: torch.Tensor) -> torch.Tensor:
+            """One product for all members, since they share their inputs."""
+            matrix, offsets = (part.flatten(0, 1).to(self.dtype) for part in (weights * unit, biases))
+            return torch.addmm(offsets, matrix, columns).unflatten(0, weights.shape[:2])
+
+        if self.gated:
+            gate, value = map(first_layer, *(part.chunk(2, dim=1) for part in hidden[0]))
+            signal = F.silu(gate) * value
+        else:
+            signal = first_layer(*hidden[0]).relu()
+        for weights, biases in hidden[1:]:
+            signal = torch.baddbmm(biases.to(self.dtype), weights.to(self.dtype), drop(signal) if drop else signal)
+            signal = F.silu(signal) if self.gated else signal.relu_()
+        utilities = torch.bmm(output.to(self.dtype), drop(signal) if drop else signal)
+        return utilities[:, 0, :bids].float(), signal[:, :, :bids]
+
+    def gradient(self, parameters: torch.Tensor, batch: Batch, drop: Dropout | None = None) -> torch.Tensor:
         """[M, parameters]: of each member's mean negative log-likelihood."""
         parameters = parameters.detach().requires_grad_()
         utilities, _ = self.forward(parameters, batch.inputs, drop)
@@ -106,7 +147,7 @@ class Shape:
     def utilities(self, parameters: torch.Tensor, chunk: Chunk) -> torch.Tensor:
         """[M, N], without dropout."""
         runs = slices_of(chunk.sizes, _SLICE_BIDS)
-        return torch.cat([self.forward(parameters, chunk.inputs[rows].float())[0] for _, rows in runs], dim=1)
+        return torch.cat([self.forward(parameters, chunk.inputs[rows])[0] for _, rows in runs], dim=1)
 
     def log_likelihood(self, parameters: torch.Tensor, chunks: Iterable[Chunk], ensemble: bool = False) -> np.ndarray:
         """The mean over pools for each member [M], or [1] for the mean of their utilities."""
@@ -119,6 +160,11 @@ class Shape:
             pools += len(chunk.sizes)
         return (total / pools).cpu().numpy()
 
-    @property
+    @cached_property
     def _sizes(self) -> list[tuple[int, int]]:
-        return list(pairwise((self.inputs, *self.hidden, 1)))
+        outputs = [self.hidden[0] * (2 if self.gated else 1), *self.hidden[1:], 1]
+        layers = zip(outputs, (self.inputs, *self.hidden), strict=True)
+        return [
+            *(size for rows, columns in layers for size in ((rows, columns), (rows, 1))),
+            (1, self.inputs * self.gated),
+        ]

@@ -134,5 +134,5 @@ def _inspect(
         "clm": lambda bids: trials.logit.weights[:, columns] @ bids.T,
     }
     single, pairs = sensitivity(pools, trials.attributes, scorers, study.paired_attributes, seed)
-    points = embedding(pools, lambda bids: shape.forward(parameters[:1], torch.from_numpy(bids))[1][0].numpy(), seed)
+    points = embedding(pools, lambda bids: shape.forward(parameters[:1], torch.from_numpy(bids))[1][0].T.numpy(), seed)
     return {"hiring_embedding": points, "hiring_sensitivity": single, "hiring_sensitivity_pairs": pairs}

@@ -13,7 +13,7 @@ from gigsignal.hiring.model.scaling import zero_missing
 
 SPLITS = ("train", "validation", "test")
 CHUNK_BIDS = 65_536
-_BEYOND_THE_PAPER = ("invited", "rehires")
+_BEYOND_THE_PAPER = ("invited", "rehires", "same_country")
 
 
 def paper_attributes(attributes: Sequence[str], extras: Sequence[str]) -> list[str]:
