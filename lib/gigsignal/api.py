@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 from gigsignal import storage
 from gigsignal.config import Settings
 from gigsignal.console import Console
+from gigsignal.errors import SettingsError
 from gigsignal.inputs.clean import clean_market
 from gigsignal.inputs.funnel import Funnel
 from gigsignal.inputs.plan import input_bytes, plan_inputs
@@ -28,19 +29,19 @@ from gigsignal.workspace import Workspace
 
 def run(settings: Settings, spark: SparkSession | None = None, **frames: DataFrame) -> RunRecord:
     """Every stage: trains both models, scores everything and publishes."""
-    with open_run(settings, spark, **frames) as opened:
+    with open_run(settings, spark, frames) as opened:
         return _finish(opened)
 
 
 def score(settings: Settings, spark: SparkSession | None = None, **frames: DataFrame) -> RunRecord:
     """Puts the input through the published models, and publishes the result."""
-    with open_run(settings, spark, nightly=True, **frames) as opened:
+    with open_run(settings, spark, frames, nightly=True) as opened:
         return _finish(opened)
 
 
 def run_stage(name: str, settings: Settings, spark: SparkSession | None = None, **frames: DataFrame) -> None:
     """One stage of `run`, with any before it that have not finished. A model that the input rules out is skipped."""
-    with open_run(settings, spark, continuing=name != "clean", **frames) as opened:
+    with open_run(settings, spark, frames, continuing=name != "clean") as opened:
         kind = {"features": "hiring", "train": "hiring", "fit": "reputation"}.get(name)
         if kind and kind not in feasibility(opened.clean(), settings)[0]:
             opened.console.say(f"This input allows no {kind} model, so there is nothing to do.")
@@ -61,12 +62,16 @@ def check(settings: Settings, spark: SparkSession | None = None, **frames: DataF
         return market.funnel
 
 
-def study(settings: Settings, spark: SparkSession | None = None, **frames: DataFrame) -> dict[str, pd.DataFrame]:
-    """Both papers' experiments. Writes them as a page and CSV files, and returns their tables."""
+def study(
+    settings: Settings, spark: SparkSession | None = None, *, only: str | None = None, **frames: DataFrame
+) -> dict[str, pd.DataFrame]:
+    """Both papers' experiments, or `only` "hiring" or "reputation". Writes them as a page and CSV files, and returns their tables."""
     from gigsignal.studies import run_studies
 
-    with open_run(settings, spark, **frames) as opened:
-        return run_studies(opened)
+    if only not in (None, "hiring", "reputation"):
+        raise SettingsError(f"--only takes hiring or reputation, not {only}.")
+    with open_run(settings, spark, frames) as opened:
+        return run_studies(opened, only)
 
 
 def register(settings: Settings, spark: SparkSession, names: Collection[str] | None = None) -> None:

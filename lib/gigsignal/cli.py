@@ -33,11 +33,6 @@ Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE
 STAGES = ("clean", "features", "train", "fit", "score", "publish", "report")
 _DEMO_POSTS = 5000
 _ROWS_SHOWN = 1000
-_QUICK_STUDY = (
-    "hiring.study={seeds: 3, grid_seeds: 1, layers: [2, 4], widths: [15, 100], dropouts: [0, 0.3], "
-    "learning_rates: [0.1, 0.01], max_epochs: 15, patience: 3, max_pools: 2000, inspected_pools: 300}",
-    "reputation.study={starts: 3, sample_tasks: 10000}",
-)
 
 
 @app.command()
@@ -93,10 +88,10 @@ def study(
     config: Config = None,
     overrides: Overrides = None,
     quick: Annotated[bool, typer.Option("--quick", help="Fewer seeds, starts and pools, for a laptop.")] = False,
+    only: Annotated[str | None, typer.Option(metavar="hiring|reputation", help="One paper's experiments.")] = None,
 ) -> None:
     """Redo both papers' experiments, as tables and figures."""
-    overrides = [*(_QUICK_STUDY if quick else ()), *(overrides or ())]
-    gigsignal.study(_fail_early(_settings(source, output, schema, config, overrides)))
+    gigsignal.study(_fail_early(_settings(source, output, schema, config, overrides, quick_study=quick)), only=only)
 
 
 @app.command()
@@ -222,11 +217,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _settings(
-    source: str | None, output: str | None, schema: str | None, config: str | None, overrides: list[str] | None
+    source: str | None,
+    output: str | None,
+    schema: str | None,
+    config: str | None,
+    overrides: list[str] | None,
+    *,
+    quick_study: bool = False,
 ) -> "Settings":
     # A job parameter that was left blank arrives as an empty string.
     places = {"input": source or None, "output": output or None, "output_schema": schema or None}
-    return gigsignal.load_settings(config or None, [item for item in overrides or () if item], **places)
+    return gigsignal.load_settings(
+        config or None, [item for item in overrides or () if item], quick_study=quick_study, **places
+    )
 
 
 def _fail_early(settings: "Settings") -> "Settings":

@@ -17,6 +17,22 @@ from gigsignal.inputs.schema import TABLES
 from gigsignal.reputation.settings import ReputationSettings
 from gigsignal.section import Section
 
+_QUICK_STUDY = {
+    "hiring.study": {
+        "seeds": 3,
+        "grid_seeds": 1,
+        "layers": [2, 4],
+        "widths": [15, 100],
+        "dropouts": [0, 0.3],
+        "learning_rates": [0.1, 0.01],
+        "max_epochs": 15,
+        "patience": 3,
+        "max_pools": 2000,
+        "inspected_pools": 300,
+    },
+    "reputation.study": {"starts": 3, "sample_tasks": 10_000},
+}
+
 
 class Spelling(Section):
     encoding: str = "utf-8"
@@ -46,7 +62,7 @@ class Source(Spelling):
     """Another name to look for in `--input`, such as `projects` for `projects.jsonl`."""
     json_schema: str | None = None
     """The fields of JSON Lines, as Spark DDL. It spares a pass over the files, and an absent field is then null."""
-    columns: dict[str, str | int | float | None] = {}
+    columns: dict[str, str | int | float | None] = Field(default_factory=dict)
     """A SQL expression for each column that is named otherwise. `null` ignores a column. A subquery can read
     another input, as it was written, from `input_<table>`."""
 
@@ -97,14 +113,14 @@ class Settings(Section):
     max_shrink_share: float = Field(0.2, ge=0, le=1)
     """`score` stops when an input table has lost more than this share of its rows since the published run."""
     keep_better_model: bool = True
-    """Whether a retrained model that fails to beat its baselines on validation leaves a better published one in place."""
+    """Whether a better published model stays when a retrained one fails to beat its baselines on validation."""
     train_on: Literal["auto", "driver", "executor"] = "auto"
     """Where the hiring model trains. `auto` takes an executor when executors have GPUs and the driver has none."""
     inputs: Inputs = Inputs()
     ratings: Ratings = Ratings()
     hiring: HiringSettings = HiringSettings()
     reputation: ReputationSettings = ReputationSettings()
-    spark: dict[str, Any] = {}
+    spark: dict[str, Any] = Field(default_factory=dict)
     """Spark's own settings, for a session that gigsignal starts: `--set spark.driver.memory=8g`."""
 
     @model_validator(mode="after")
@@ -166,8 +182,13 @@ class Settings(Section):
         }
 
 
-def load_settings(config: str | Path | None = None, overrides: Sequence[str] = (), **given: Any) -> Settings:
-    """Settings from a YAML file, then keyword arguments, then `key=value` overrides. All faults are reported at once."""
+def load_settings(
+    config: str | Path | None = None, overrides: Sequence[str] = (), *, quick_study: bool = False, **given: Any
+) -> Settings:
+    """Settings from a YAML file, then keyword arguments, then `key=value` overrides. Reports all faults at once.
+
+    `quick_study` shrinks the study to a laptop's size, over the file and under the rest.
+    """
     try:
         tree = _parse(Path(config).read_text(encoding="utf-8-sig"), str(config)) or {} if config else {}
     except (OSError, UnicodeError) as error:
@@ -176,7 +197,8 @@ def load_settings(config: str | Path | None = None, overrides: Sequence[str] = (
         raise SettingsError(f"{config} must hold settings as `name: value` lines.")
     given = {key: str(value) if isinstance(value, Path) else value for key, value in given.items() if value is not None}
     merged: dict[str, Any] = {}
-    for key, value in [*_leaves(tree), *_leaves(given), *_leaves(dict(map(_override, overrides)))]:
+    layers = [tree, _QUICK_STUDY if quick_study else {}, given, *(dict([_override(item)]) for item in overrides)]
+    for key, value in (leaf for layer in layers for leaf in _leaves(layer)):
         *parents, last = key.split(".", 1 if key.startswith("spark.") else -1)
         branch = merged
         for parent in parents:

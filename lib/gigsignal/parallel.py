@@ -1,7 +1,7 @@
 """How work is spread: over buckets of rows, and over Spark jobs that run side by side."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -32,7 +32,7 @@ def map_buckets(
     so that results do not depend on the cluster.
     """
 
-    def run(batches: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
+    def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         if received := list(batches):
             yield from work(pa.Table.from_batches(received).combine_chunks())
 

@@ -23,18 +23,17 @@ from gigsignal.inputs.funnel import Funnel
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.plan import Plan, input_bytes, plan_inputs
 from gigsignal.inputs.schema import TABLES
-from gigsignal.lake.audit import check_not_shrunk
+from gigsignal.lake.audit import audit, check_not_shrunk
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.place import Place
 from gigsignal.lake.published import Published
-from gigsignal.lake.runs import RunRecord
+from gigsignal.lake.runs import RunRecord, package_versions
 from gigsignal.lake.session import spark_session
 from gigsignal.report.files import check_pages_are_ours, write_report
 from gigsignal.reputation.fit import fit_reputation
 from gigsignal.reputation.model import ReputationModel
 from gigsignal.stages import hiring, reputation
-from gigsignal.stages.publish import publish_results
-from gigsignal.stages.results import Results
+from gigsignal.stages.results import Results, gather_tables
 from gigsignal.workspace import Work, Workspace
 
 StoredModel = dict[str, Any]
@@ -45,18 +44,18 @@ StoredModel = dict[str, Any]
 def open_run(
     settings: Settings,
     spark: SparkSession | None = None,
+    frames: Mapping[str, DataFrame] | None = None,
     *,
     nightly: bool = False,
     continuing: bool = False,
-    **frames: DataFrame,
 ) -> Iterator["Run"]:
     """A run whose stages can be called one by one. `frames` stand in for the input tables of their names.
 
     A `nightly` run scores with the published models. A `continuing` one works on the input as `clean` last found it.
     """
-    place = Place.of(settings)
+    place, frames = Place.of(settings), frames or {}
     check_pages_are_ours(place)
-    plans = {} if continuing and not settings.names_input else plan_inputs(settings, frames)
+    plans = {} if continuing and not (settings.names_input or frames) else plan_inputs(settings, frames)
     with spark_session(settings.spark_options(), input_bytes(plans), spark, catalog=settings.uses_catalog) as session:
         run = Run(Lake(session, place), settings, plans, frames, nightly=nightly, continuing=continuing)
         try:
@@ -125,10 +124,22 @@ class Run:
     def publish(self) -> RunRecord:
         results, market = self._results, self._market
         with self.console.stage("publish"):
-            run_id = f"{self._started:%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
-            about = {"run_id": run_id, "command": "score" if self._nightly else "run", "started_at": self._started}
-            about |= {"notes": self._notes, "stage_seconds": self.workspace.stage_seconds}
-            record = publish_results(self.lake, market, results, self.settings, about)
+            tables = gather_tables(self.spark, market, results)
+            record = RunRecord(
+                run_id=f"{self._started:%Y%m%dT%H%M%S}-{secrets.token_hex(3)}",
+                command="score" if self._nightly else "run",
+                started_at=self._started,
+                hiring_model_id=results.get("hiring", Results()).model.get("model_id"),
+                reputation_model_id=results.get("reputation", Results()).model.get("model_id"),
+                notes=[*self._notes, *(note for result in results.values() for note in result.notes)],
+                audit=audit(tables, market.rows["bids"] if "hiring" in results else None, "reputation" in results),
+                # Spark's own settings are left out, because they may hold credentials.
+                settings=self.settings.model_dump(mode="json", exclude={"spark"}),
+                versions=package_versions() | {"spark": self.spark.version},
+                row_counts=market.funnel.without_examples(),
+                stage_seconds=self.workspace.stage_seconds,
+            )
+            record = self.lake.publish(record, tables, self.settings.hiring.extra_features)
         self.workspace.prune()
         return record
 
@@ -184,7 +195,7 @@ class Run:
         if not new.flaw:
             return new
         earlier = self._published_model(kind) if self.settings.keep_better_model else None
-        if not earlier or not new.model or (earlier["merit"] or 0) <= max(new.model["merit"], 0) + 1e-6:
+        if not earlier or (earlier["merit"] or 0) <= max(new.model["merit"], 0) + 1e-6:
             self._notes.append(f"The {kind} model is weak on validation: {new.flaw}.")
             return new
         self._notes.append(

@@ -39,19 +39,19 @@ class _Checkpoints(MutableMapping[str, bytes]):
         return len(storage.children(self.folder))
 
 
-def run_studies(run: Run) -> dict[str, pd.DataFrame]:
+def run_studies(run: Run, only: str | None) -> dict[str, pd.DataFrame]:
     settings, console, market, place = run.settings, run.console, run.clean(), run.lake.place
     possible, notes = feasibility(market, settings)
     console.say(*notes)
     checkpoints, tables = _Checkpoints(f"{place.files}/study/checkpoints"), dict[str, pd.DataFrame]()
-    if "hiring" in possible:
+    if only == "hiring" or (not only and "hiring" in possible):
         dataset = run.features()
         with console.stage("hiring study"):
             sources = {split: dataset.source(split) for split in SPLITS}
             tables |= hiring_study.run_study(
                 sources, dataset.design.attributes, settings.hiring, settings.seed, checkpoints, console.progress
             )
-    if "reputation" in possible:
+    if only == "reputation" or (not only and "reputation" in possible):
 
         def fill(work: Work) -> None:
             tables.update(reputation_study.run_study(market, settings, work.store, checkpoints, console.progress))

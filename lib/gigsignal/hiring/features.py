@@ -17,8 +17,8 @@ from gigsignal.hiring.packing import pack_pools
 from gigsignal.history.as_of import Bidders
 from gigsignal.history.columns import numbers
 from gigsignal.inputs.funnel import TRAINS
-from gigsignal.inputs.market import SKILL_SEPARATOR, Market
-from gigsignal.inputs.schema import SUB_RATINGS
+from gigsignal.inputs.market import Market
+from gigsignal.inputs.schema import SKILL_SEPARATOR, SUB_RATINGS
 from gigsignal.parallel import map_buckets, stack, unstack
 from gigsignal.splits import Split, uniform
 
@@ -102,7 +102,9 @@ def _describe_bids(market: Market, bids: DataFrame, rows: int, names: Sequence[s
     outcome = ["rated_at", "rating", "completed", "on_time", "on_budget", "amount", *SUB_RATINGS]
     events = stack(
         bids.select(
-            *("contractor_id", "post_id", *of_post),
+            "contractor_id",
+            "post_id",
+            *of_post,
             F.coalesce("bid_at", "post_posted_at").alias("time"),
             F.struct("hired", *[F.col(name).alias(f"own_{name}") for name in own]).alias("bid"),
         ),

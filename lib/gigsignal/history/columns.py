@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gigsignal.inputs.market import SKILL_SEPARATOR
+from gigsignal.inputs.schema import SKILL_SEPARATOR
 
 
 def codes(*columns: pa.ChunkedArray) -> list[np.ndarray]:

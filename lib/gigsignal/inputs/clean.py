@@ -9,19 +9,31 @@ from pyspark.sql import functions as F
 
 from gigsignal.config import Settings
 from gigsignal.inputs.funnel import Funnel, TableCount
-from gigsignal.inputs.market import SKILL_SEPARATOR, Market
+from gigsignal.inputs.market import Market
 from gigsignal.inputs.parse import no_value
 from gigsignal.inputs.plan import plan_inputs
 from gigsignal.inputs.pools import check_career_lengths, count_pools, form_pools
 from gigsignal.inputs.read import RawTable, read_input
-from gigsignal.inputs.rows import FATE, REASON, REFUSED, ROW, USED, Forgotten
-from gigsignal.inputs.rows import collapse, erase, refuse, set_aside, typed_rows
+from gigsignal.inputs.rows import (
+    FATE,
+    REASON,
+    REFUSED,
+    ROW,
+    USED,
+    Forgotten,
+    collapse,
+    erase,
+    refuse,
+    set_aside,
+    typed_rows,
+)
 from gigsignal.inputs.schema import (
     BIDS,
     CONTRACTORS,
     CONTRACTS,
     MAX_CONTRACTS_PER_CONTRACTOR,
     POSTS,
+    SKILL_SEPARATOR,
     SUB_RATINGS,
     TABLES,
     Table,

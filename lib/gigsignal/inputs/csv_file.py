@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -93,7 +94,7 @@ class CsvFile:
                 ) from None
 
 
-def _reader(lines: Iterator[str] | list[str], separator: str, *, strict: bool = False) -> "csv.Reader":
+def _reader(lines: Iterator[str] | list[str], separator: str, *, strict: bool = False) -> Any:
     csv.field_size_limit(_LARGEST_CELL)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 

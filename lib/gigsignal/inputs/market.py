@@ -7,8 +7,6 @@ from pyspark.sql import DataFrame
 from gigsignal.inputs.funnel import Funnel
 from gigsignal.inputs.schema import TABLES
 
-SKILL_SEPARATOR = "\x1f"
-
 
 @dataclass(frozen=True)
 class Market:

@@ -64,6 +64,8 @@ class Plan:
 
 def plan_inputs(settings: Settings, given: Collection[str] = ()) -> dict[str, Plan]:
     """A plan for each table that exists. `given` names those that the caller passes as DataFrames."""
+    if unknown := set(given) - set(TABLES):
+        raise InputError(f"There is no input table {', '.join(unknown)}. The tables are {', '.join(TABLES)}.")
     plans = {}
     for name, declared in TABLES.items():
         table = declared.with_numbers(settings.hiring.extra_features) if declared is BIDS else declared

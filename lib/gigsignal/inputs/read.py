@@ -53,7 +53,7 @@ def _open(spark: SparkSession, plan: Plan, given: DataFrame | None) -> tuple[Dat
         frame = spark.read.format("delta").load(files.location)
     elif files.format == "json":
         # Numbers stay text, so that a 19-digit id is not rounded.
-        options = {"primitivesAsString": True, "columnNameOfCorruptRecord": BROKEN}
+        options = {"primitivesAsString": "true", "columnNameOfCorruptRecord": BROKEN}
         schema = source.json_schema and f"{source.json_schema}, {BROKEN} STRING"
         frame = spark.read.options(**options).json(storage.literal_for_spark(files.location), schema)
     else:

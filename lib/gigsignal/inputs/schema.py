@@ -8,6 +8,9 @@ MAX_BIDS_PER_POST = 10_000
 MAX_SKILLS_PER_POST = 200
 MAX_CONTRACTS_PER_CONTRACTOR = 100_000
 
+SKILL_SEPARATOR = "\x1f"
+"""Joins a skill set into one string, which is much cheaper to shuffle than an array."""
+
 SUB_RATINGS = ("communication", "expertise", "rehiring", "professionalism", "quality")
 MEMBERSHIP_PLANS = {
     "free": 1,

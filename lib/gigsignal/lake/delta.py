@@ -125,4 +125,6 @@ def _properties(table: Table) -> dict[str, str]:
         "delta.dataSkippingStatsColumns": impersonal,
         # Databricks would turn them on, and other engines could no longer read the table.
         "delta.enableDeletionVectors": "false",
+        # So that looking up one id decodes little else.
+        "parquet.block.row.count.limit": "131072",
     }

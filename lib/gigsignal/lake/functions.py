@@ -13,13 +13,16 @@ _FUNCTIONS = ("expertise", "shortlist")
 
 # The skill set in `asked`, as a weight for each competency.
 _MIXTURE = """
-  names AS (SELECT array_distinct(array_remove(array_compact(transform(coalesce(skills, array()), s -> lower(trim(s)))), '')) AS names FROM asked),
+  names AS (
+    SELECT array_except(transform(coalesce(skills, array()), s -> lower(trim(s))), array('', NULL)) AS names FROM asked
+  ),
   known AS (
     SELECT competency_id, avg(weight) AS weight, avg(rating_offset) AS rating_offset, collect_list(skill) AS skills
     FROM {skills} JOIN names ON array_contains(names, skill) GROUP BY competency_id
   ),
   mixture AS (
-    SELECT c.competency_id, coalesce(k.weight, c.share) AS weight, coalesce(k.rating_offset, c.no_skill_offset) AS rating_offset,
+    SELECT c.competency_id, coalesce(k.weight, c.share) AS weight,
+      coalesce(k.rating_offset, c.no_skill_offset) AS rating_offset,
       array_except(names, coalesce(k.skills, array())) AS unknown_skills,
       c.entry_rating, c.score_center, c.score_scale, c.rating_min, c.rating_max
     FROM {competencies} c CROSS JOIN names LEFT JOIN known k ON k.competency_id = c.competency_id

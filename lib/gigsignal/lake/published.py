@@ -1,16 +1,14 @@
 """Small reads of the published run, into pandas. A folder is read without Spark, so that answers come at once."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from operator import and_
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.dataset as ds
-import pyarrow.parquet as pq
 
 from gigsignal import storage
 from gigsignal.config import Settings
@@ -61,22 +59,22 @@ class Published:
 
         table = DeltaTable(storage.python_url(f"{self.place.folder}/{name}"), version=version)
         files = table.to_pyarrow_dataset()
-        wanted = {column: pa.array(values, pa.string()) for column, values in among.items()}
-        for column in wanted.keys() & {"post_id", "contractor_id"}:
-            parts = [part for file in files.get_fragments() for part in _row_groups_with(file, column, wanted[column])]
-            files = ds.FileSystemDataset(parts, files.schema, files.format, files.filesystem)
-        matches = [ds.field(column).isin(values) for column, values in wanted.items()]
-        return files.to_table(columns and list(columns), reduce(and_, matches, ds.scalar(True)))
+        wanted = [ds.field(column).isin(pa.array(values, pa.string())) for column, values in among.items()]
+        condition = reduce(and_, wanted, ds.scalar(True))
+        if among.keys() & {"post_id", "contractor_id"}:
+            files = _row_groups_with(files, list(among), condition)
+        return files.to_table(columns and list(columns), condition)
 
 
-def _row_groups_with(file: ds.ParquetFileFragment, column: str, ids: pa.Array) -> Iterator[ds.ParquetFileFragment]:
-    """Rows lie in hash order, so statistics rule nothing out. Reading one column first spares decoding the others."""
-    with file.open() as content:
-        keys = pq.ParquetFile(content, read_dictionary=[column])
-        for group in range(keys.num_row_groups):
-            chunks = keys.read_row_group(group, [column], use_threads=False)[column].chunks
-            if any(pc.is_in(chunk.dictionary, ids).true_count for chunk in chunks):
-                yield file.subset(row_group_ids=[group])
+def _row_groups_with(files: ds.FileSystemDataset, keys: list[str], condition: ds.Expression) -> ds.FileSystemDataset:
+    """Ids lie in hash order, so statistics rule nothing out. Reading the keys first spares decoding the rest."""
+
+    def dataset(groups: Iterable[ds.ParquetFileFragment]) -> ds.FileSystemDataset:
+        return ds.FileSystemDataset(list(groups), files.schema, files.format, files.filesystem)
+
+    every = dataset(group for file in files.get_fragments() for group in file.split_by_row_group())
+    found = (group for rows, group in every.scanner(keys, condition).scan_batches() if len(rows))
+    return dataset({(group.path, group.row_groups[0].id): group for group in found}.values())
 
 
 def open_published(settings: Settings, spark: "SparkSession | None" = None) -> Published:

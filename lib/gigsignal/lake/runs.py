@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import datetime
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -11,6 +13,7 @@ from gigsignal.errors import GigsignalError
 from gigsignal.inputs.funnel import Funnel
 from gigsignal.lake.tables import FORMAT
 
+_PACKAGES = ("gigsignal", "delta-spark", "petastorm", "torch", "gensim", "numba", "numpy", "pandas", "pyarrow", "scipy")
 _JSON_COLUMNS = ("settings", "versions", "row_counts", "stage_seconds", "table_versions")
 
 
@@ -51,3 +54,11 @@ def read_runs(rows: Iterable[Mapping[str, Any]]) -> list[RunRecord]:
 
 def published_run(runs: Iterable[RunRecord]) -> RunRecord | None:
     return next((run for run in runs if run.status == "published"), None)
+
+
+def package_versions() -> dict[str, str]:
+    found = {}
+    for package in _PACKAGES:
+        with suppress(PackageNotFoundError):  # Databricks builds some in
+            found[package] = version(package)
+    return found

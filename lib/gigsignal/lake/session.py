@@ -25,7 +25,7 @@ _REQUIRED = {
     "spark.sql.caseSensitive": "false",
     "spark.sql.legacy.parquet.nanosAsLong": "true",  # pandas writes nanoseconds, which Spark otherwise refuses
 }
-_DELTA = {
+DELTA_OPTIONS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
@@ -84,7 +84,7 @@ def _start(options: dict[str, str], input_bytes: int | None, cleanup: ExitStack)
     elif "PYSPARK_GATEWAY_PORT" in os.environ:  # under spark-submit, which has started the JVM
         spark = _join_submitted(builder, options)
     else:
-        spark = _launch(builder, _DELTA | _TUNING | _local_options(options, input_bytes) | options)
+        spark = _launch(builder, DELTA_OPTIONS | _TUNING | _local_options(options, input_bytes) | options)
     cleanup.callback(spark.stop)
     return spark
 
@@ -95,12 +95,13 @@ def _join_submitted(builder: SparkSession.Builder, options: dict[str, str]) -> S
 
     SparkContext._ensure_initialized()
     jvm: Any = SparkContext._jvm
-    if not jvm.org.apache.spark.util.Utils.classIsLoadable(_DELTA["spark.sql.extensions"]):
+    if not jvm.org.apache.spark.util.Utils.classIsLoadable(DELTA_OPTIONS["spark.sql.extensions"]):
         raise GigsignalError(
             "Spark has no Delta Lake. Give spark-submit the build for your Spark version, "
             "such as --packages io.delta:delta-spark_4.2_2.13:4.4.1"
         )
-    return builder.config(map=_DELTA | _TUNING | dict(SparkConf().getAll()) | options).getOrCreate()
+    submitted: dict[str, Any] = dict(SparkConf().getAll())
+    return builder.config(map=DELTA_OPTIONS | _TUNING | submitted | options).getOrCreate()
 
 
 def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[str, str]:

@@ -3,7 +3,8 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from gigsignal.inputs.market import SKILL_SEPARATOR, Market
+from gigsignal.inputs.market import Market
+from gigsignal.inputs.schema import SKILL_SEPARATOR
 
 _EXPERT_SCORE = 0.75
 

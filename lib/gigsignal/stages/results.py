@@ -1,13 +1,16 @@
 """What either model hands over for publishing."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
-from gigsignal.lake.tables import FORMAT
+from gigsignal.inputs.market import Market
+from gigsignal.lake.delta import small_frame
+from gigsignal.lake.tables import FORMAT, RESULTS
 from gigsignal.workspace import digest
 
 Rows = list[dict[str, Any]]
@@ -24,9 +27,20 @@ class Results:
     """How the model fell short of its baselines on validation, if it did."""
 
     @property
-    def model(self) -> dict[str, Any] | None:
+    def model(self) -> dict[str, Any]:
         """Its row of `models`."""
-        return self.rows["models"][0] if "models" in self.rows else None
+        return self.rows.get("models", [{}])[0]
+
+
+def gather_tables(spark: SparkSession, market: Market, results: Mapping[str, Results]) -> dict[str, DataFrame]:
+    """Every table that a run publishes. One that no model fills is empty."""
+    tables = {"pools": market.pools, "rejects": market.rejects}
+    for result in results.values():
+        tables |= result.frames
+    for name in RESULTS.keys() - tables.keys():
+        rows = [row for result in results.values() for row in result.rows.get(name, [])]
+        tables[name] = small_frame(spark, RESULTS[name], rows)
+    return tables
 
 
 def model_row(kind: str, family: str, merit: float | None, parameters: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,88 @@
+import time
+from pathlib import Path
+
+import pytest
+
+from gigsignal.cli import STAGES
+from outputs import assert_same_results, opened
+from standalone import SPARK, bare_python, finish, free_port, kill, package, running, standalone_cluster, wait_for
+
+TO_ROUNDING = {"rtol": 1e-3, "atol": 1e-3}
+
+
+@pytest.fixture(scope="module")
+def light(tmp_path_factory):
+    """gigsignal alone, for a Python that has its dependencies."""
+    folder = tmp_path_factory.mktemp("light")
+    return package(folder, "--no-dependencies"), bare_python(folder / "python", with_dependencies=True)
+
+
+def test_spark_submit_on_two_workers_equals_a_local_run(light, simulated, published, tmp_path):
+    with standalone_cluster(tmp_path) as cluster:
+        job, log = cluster.submit("run", *light, "--input", simulated, "--output", tmp_path / "out")
+        with job as process:
+            assert "Published run" in finish(process, log)
+    assert_same_results(opened(tmp_path / "out"), published, **TO_ROUNDING)
+    for worker in ("first", "second"):
+        assert list((tmp_path / worker).glob("app-*/*/environment/gigsignal"))
+
+
+@pytest.mark.slow
+def test_each_job_runs_alone_on_workers_that_have_only_python(simulated, published, tmp_path):
+    shipped = package(tmp_path / "dist"), bare_python(tmp_path / "python", with_dependencies=False)
+    with standalone_cluster(tmp_path) as cluster:
+        for name in (*STAGES, "nightly"):
+            job, log = cluster.submit(name, *shipped, f"--input={simulated}", f"--output={tmp_path}/out")
+            with job as process:
+                said = finish(process, log)
+            assert said.count("] started") == {"score": 2, "nightly": 6}.get(name, 1), said
+    assert_same_results(opened(tmp_path / "out"), published, **TO_ROUNDING)
+
+
+@pytest.mark.slow
+def test_losing_a_worker_and_training_on_an_executor_change_nothing(light, simulated, published, tmp_path):
+    with standalone_cluster(tmp_path) as cluster:
+        options = "--input", simulated, "--output", tmp_path / "out", "--set", "train_on=executor"
+        job, log = cluster.submit("run", *light, *options)
+        with job as process:
+            wait_for("[features] started", log, process)
+            time.sleep(2)
+            kill(cluster.workers[0])
+            said = finish(process, log)
+    assert "Lost executor" in said
+    assert "Finished distributed training" in said
+    assert_same_results(opened(tmp_path / "out"), published, **TO_ROUNDING)
+
+
+@pytest.mark.slow
+def test_input_work_files_and_output_can_all_be_on_s3(light, simulated, published, tmp_path, monkeypatch):
+    import s3fs
+
+    port = free_port()
+    endpoint = f"http://127.0.0.1:{port}"
+    access = {"AWS_ENDPOINT_URL": endpoint, "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
+    access |= {"AWS_REGION": "us-east-1", "AWS_ALLOW_HTTP": "true", "AWS_EC2_METADATA_DISABLED": "true"}
+    for name, value in access.items():
+        monkeypatch.setenv(name, value)
+    s3a = {"endpoint": endpoint, "endpoint.region": "us-east-1", "path.style.access": "true", "access.key": "test"}
+    s3a |= {"secret.key": "test", "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider"}
+    hadoop = next(SPARK.glob("jars/hadoop-client-api-*.jar")).stem.rpartition("-")[2]
+    server = [Path(light[1]), "-m", "moto.server", "-H", "127.0.0.1", "-p", port]
+    with running(server, tmp_path / "s3.log") as s3, standalone_cluster(tmp_path) as cluster:
+        wait_for("Running on", tmp_path / "s3.log", s3)
+        files = s3fs.S3FileSystem(use_listings_cache=False)
+        files.mkdir("market")
+        for table in simulated.glob("*.parquet"):
+            files.put_file(str(table), f"market/input/{table.name}")
+        job, log = cluster.submit(
+            "run",
+            *light,
+            *("--input", "s3a://market/input", "--output", "s3a://market/output"),
+            conf=[f"spark.hadoop.fs.s3a.{name}={value}" for name, value in s3a.items()],
+            packages=[f"org.apache.hadoop:hadoop-aws:{hadoop}"],
+        )
+        with job as process:
+            finish(process, log)
+        assert files.exists("market/output/report.html")
+        assert any(name.endswith("part=train/_common_metadata") for name in files.find("market/output/_work"))
+        assert_same_results(opened("s3a://market/output"), published, **TO_ROUNDING)

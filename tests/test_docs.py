@@ -1,0 +1,123 @@
+import re
+import runpy
+import shlex
+from pathlib import Path
+from types import SimpleNamespace
+
+import duckdb
+import pandas as pd
+import pytest
+import yaml
+from deltalake import DeltaTable
+
+import gigsignal
+from gigsignal.cli import main
+from gigsignal.inputs.schema import TABLES
+from outputs import read_market
+
+ROOT = Path(__file__).parents[1]
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def test_the_reference_pages_match_the_declarations():
+    for path, text in runpy.run_path(str(ROOT / "scripts/reference"))["pages"]().items():
+        assert path.read_text() == text, "run scripts/reference"
+        assert "| None |" not in text
+
+
+def test_the_input_page_lists_every_column_and_its_settings_load():
+    rows = dict(re.findall(r"^\| `(\w+)` \| (\*\*.*) \|$", (ROOT / "docs/inputs.md").read_text(), re.MULTILINE))
+    listed = {name: re.sub(r"\*| \(.*?\)", "", row).split(", ") for name, row in rows.items()}
+    assert listed == {name: table.names for name, table in TABLES.items()}
+    assert gigsignal.load_settings(**yaml.safe_load(examples("docs/inputs.md", "yaml")[0])).inputs.bids.table
+
+
+def test_every_link_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_plain_queries_give_in_duckdb_what_the_functions_give_in_spark(spark, published):
+    expertise, shortlist, join, plain_expertise, plain_shortlist = examples("docs/sql.md", "sql")
+    settings = gigsignal.load_settings(output=published.place.folder)
+    gigsignal.register(settings, spark, ["expertise", "shortlist", "bid_scores", "pools"])
+    database = duckdb.connect()
+    for name in ("pools", "bid_scores", "reputations", "skills", "competencies"):
+        database.register(name, DeltaTable(f"{published.place.folder}/{name}").to_pyarrow_table())
+    for in_spark, plain in [(expertise, plain_expertise), (shortlist, plain_shortlist), (join, join)]:
+        ours, theirs = (
+            table.set_index(table.columns[0]).sort_index()
+            for table in (spark.sql(in_spark).toPandas(), database.sql(plain).df())
+        )
+        assert len(theirs) > 1
+        pd.testing.assert_frame_equal(ours[theirs.columns], theirs, rtol=1e-9)
+
+
+def test_the_python_example_runs(spark, simulated, output, monkeypatch, capsys):
+    monkeypatch.chdir(output.parent)
+    Path("market").symlink_to(simulated)
+    names = {"spark": spark}
+    exec(examples("docs/operations.md", "python")[0], names)
+    assert len(names["best"]) == 10
+    assert names["best"].contractor_id.iloc[0] in capsys.readouterr().out
+
+
+def test_the_readme_leads_from_ones_own_files_to_the_ten_best_contractors(
+    spark, simulated, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    market, names = read_market(simulated), {"post_id": "job_id", "contractor_id": "freelancer_id"}
+    names |= {"skills": "tags", "ended_at": "closed_on", "rating": "stars"}
+    market["bids"]["status"] = market["bids"].pop("hired").map({1: "awarded", 0: "declined"})
+    Path("data").mkdir()
+    for table, file in {"posts": "jobs", "bids": "applications", "contracts": "reviews"}.items():
+        market[table].rename(columns=names).to_csv(f"data/{file}.csv", index=False)
+    Path("market.yaml").write_text(examples("README.md", "yaml")[0])
+    commands = next(text for text in examples("README.md", "sh") if "market.yaml" in text)
+    for command in commands.splitlines():
+        if command.startswith("gigsignal"):
+            main(shlex.split(command, comments=True)[1:])
+    said = capsys.readouterr().out
+    assert "This input can train: hiring and reputation" in said
+    assert re.findall(r"^\|\d+ *\|(\d+) *\|", said, re.MULTILINE) == [str(rank) for rank in range(1, 11)]
+
+
+@pytest.fixture(scope="module")
+def notebook(spark, simulated, tmp_path_factory):
+    """Runs a notebook's cells on catalog tables, and returns what it displayed."""
+    folder = tmp_path_factory.mktemp("notebooks")
+    for schema in ("market", "signals"):
+        spark.sql(f"CREATE SCHEMA {schema} LOCATION '{folder}/{schema}'")
+    for name in TABLES:
+        spark.sql(f"CREATE TABLE market.{name} USING parquet LOCATION '{simulated}/{name}.parquet'")
+    widgets = SimpleNamespace(
+        text=lambda *_: None, get={"source": "market", "schema": "signals", "work_dir": str(folder)}.get
+    )
+
+    def run(name):
+        shown = []
+        names = {"spark": spark.newSession(), "dbutils": SimpleNamespace(widgets=widgets)}
+        names |= dict.fromkeys(("display", "displayHTML"), shown.append)
+        for cell in (ROOT / f"notebooks/{name}.py").read_text().split("# COMMAND ----------"):
+            if "# MAGIC %sql" in cell:
+                shown.append(names["spark"].sql(cell.replace("# MAGIC", "").replace("%sql", "")))
+            else:
+                exec(cell, names)
+        return shown
+
+    return run
+
+
+def test_the_quick_start_publishes_what_the_sql_notebook_reads(notebook):
+    assert "<html" in notebook("quick_start")[0]
+    best, competencies, scarce, shortlist = (frame.count() for frame in notebook("reputations_in_sql"))
+    assert (best, competencies, scarce) == (10, 5, 20)
+    assert shortlist > 10
+
+
+def test_the_study_notebook_shows_the_papers_tables(notebook):
+    assert [len(table) > 0 for table in notebook("hiring_study")] == [True] * 3
