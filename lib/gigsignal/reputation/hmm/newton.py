@@ -20,14 +20,14 @@ _DAMPINGS = np.geomspace(1e-6, 1e12, 400)
 
 def finish(hmms: Sequence[Hmm], run_pass: Pass, max_passes: int = 30) -> list[Fit]:
     """Takes each model to its maximum on tasks that only `run_pass` sees."""
-    climbs = [_Climb(hmm) for hmm in hmms]
+    ascents = [_Ascent(hmm) for hmm in hmms]
     for _ in range(max_passes):
-        trials = [(index, climb.trial) for index, climb in enumerate(climbs) if not climb.converged]
+        trials = [(index, ascent.trial) for index, ascent in enumerate(ascents) if not ascent.converged]
         if not trials:
             break
         for (index, trial), flat in zip(trials, run_pass(trials), strict=True):
-            climbs[index].update(Summary.unflatten(np.asarray(flat), trial.parameters.size))
-    return [climb.result() for climb in climbs]
+            ascents[index].update(Summary.unflatten(np.asarray(flat), trial.parameters.size))
+    return [ascent.result() for ascent in ascents]
 
 
 def fit(hmm: Hmm, sequences: Sequences, max_passes: int = 100) -> Fit:
@@ -36,7 +36,7 @@ def fit(hmm: Hmm, sequences: Sequences, max_passes: int = 100) -> Fit:
     return finish([hmm], lambda trials: [summarise_blocks(trials[0][1], blocks).flatten()], max_passes)[0]
 
 
-class _Climb:
+class _Ascent:
     """One model's way up its log-posterior: try `trial`, and report its summary to `update`."""
 
     def __init__(self, hmm: Hmm) -> None:
