@@ -1,7 +1,7 @@
 # Databricks notebook source
 # MAGIC %md
 # MAGIC # The deep choice paper, on your own market
-# MAGIC This is the quick version. Without `quick_study=True` it is the paper's full grid, with 30 seeds, which wants a GPU.
+# MAGIC This is the quick version. Without `quick_study=True` it is the paper's full grid, which wants a GPU.
 # MAGIC An interrupted study resumes where it stopped.
 
 # COMMAND ----------

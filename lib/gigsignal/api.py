@@ -65,7 +65,7 @@ def check(settings: Settings, spark: SparkSession | None = None, **frames: DataF
 def study(
     settings: Settings, spark: SparkSession | None = None, *, only: str | None = None, **frames: DataFrame
 ) -> dict[str, pd.DataFrame]:
-    """Both papers' experiments, or `only` "hiring" or "reputation". Writes them as a page and CSV files, and returns their tables."""
+    """Both studies, or `only` "hiring" or "reputation". Writes a page and CSV files, and returns the tables."""
     from gigsignal.studies import run_studies
 
     if only not in (None, "hiring", "reputation"):

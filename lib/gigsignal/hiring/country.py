@@ -20,7 +20,7 @@ class CountryMatch:
     """Category, employer's country, contractor's country, fold, and the hires of training pools that had them."""
 
     def of(self, bids: pd.DataFrame) -> np.ndarray:
-        """The match of each bid, from the hires of the other folds. `bids` has `PAIR` and `fold`; NaN without a country."""
+        """The match of each bid, from the hires of the other folds. `bids` has the columns `PAIR` and `fold`."""
         together, employer, contractor, everyone = (self._outside_own_fold(bids, keys) for keys in self._counts)
         expected = employer * contractor / np.maximum(everyone, 1)
         match = np.log((together + _PRIOR_HIRES) / (expected + _PRIOR_HIRES))

@@ -37,7 +37,7 @@ class Delta:
     def exists(self, name: str) -> bool:
         if not self.place.folder:
             return self.spark.catalog.tableExists(self.place.identifier(name))
-        return any(file.endswith(".json") for file in storage.children(f"{self.place.folder}/{name}/_delta_log"))
+        return self.place.has_commit(name)
 
     def check_ownership(self) -> None:
         owned = side_by_side({name: partial(self._is_ours, name) for name in TABLES})
@@ -51,18 +51,19 @@ class Delta:
         as_of = "" if version is None else f" VERSION AS OF {version}"
         return self.spark.sql(f"SELECT * FROM {self.place.identifier(name)}{as_of}")
 
-    def write(self, table: Table, rows: DataFrame, own: Sequence[str] = (), **options: str) -> int:
-        """Commits the rows, and returns the new version. They replace all others, or those whose `kept_by` is `own`."""
+    def write(self, table: Table, rows: DataFrame, replacing: Sequence[str] = (), **options: str) -> int:
+        """Commits the rows and returns the version. A kept table loses only the rows whose key is in `replacing`."""
         token = secrets.token_hex(8)
         writer = _conformed(rows, table).writeTo(self.place.identifier(table.name))
         writer = writer.options(userMetadata=token, **options)
-        if table.kept_by and self.exists(table.name):
-            writer.overwrite(F.col(table.kept_by).isin(list(own)))
-        else:
-            writer = writer.using("delta")
+        if not table.kept_by or not self.exists(table.name):
             for key, value in _properties(table).items():
                 writer = writer.tableProperty(key, value)
-            writer.createOrReplace()
+            writer.using("delta").createOrReplace()
+        elif replacing:
+            writer.overwrite(F.col(table.kept_by).isin(list(replacing)))
+        else:
+            writer.append()
         latest = self._latest_commit(table.name)
         if latest.userMetadata != token:
             raise PublishError(f"Another run wrote to {table.name} in {self.place} meanwhile, so this one stopped.")

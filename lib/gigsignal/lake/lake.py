@@ -47,12 +47,14 @@ class Lake:
         return Forgotten(rows[0].salt, sorted(row.hash for row in rows)) if rows else Forgotten()
 
     def publish(self, run: RunRecord, tables: Mapping[str, DataFrame], extras: Sequence[str]) -> RunRecord:
+        # An earlier run, even one that was killed, may have written the same model's rows.
+        recorded = {model_id for earlier in self.runs for model_id in earlier.model_ids}
+        rewritten = [model_id for model_id in run.model_ids if model_id in recorded]
+
         def write(name: str) -> int:
             table = RESULTS[name].with_extras(extras) if name == "bid_features" else RESULTS[name]
-            own = [run.run_id] if table.kept_by == "run_id" else [run.hiring_model_id, run.reputation_model_id]
-            return self.delta.write(
-                table, tables[name].withColumn("run_id", F.lit(run.run_id)), list(filter(None, own))
-            )
+            rows = tables[name].withColumn("run_id", F.lit(run.run_id))
+            return self.delta.write(table, rows, rewritten if table.kept_by == "model_id" else ())
 
         self.delta.create_schema()
         self.claim(run)

@@ -49,6 +49,10 @@ class Place:
             return f"{self.work_dir}/{path_safe(self.folder)}/_work"
         return f"{self.files}/_work"
 
+    def has_commit(self, name: str) -> bool:
+        """Whether the folder holds a Delta table of this name. A killed first write leaves a log with no commit."""
+        return any(file.endswith(".json") for file in storage.children(f"{self.folder}/{name}/_delta_log"))
+
     def identifier(self, name: str = "") -> str:
         """A table's or function's name in SQL, or without a name, the schema's."""
         parts = ("delta", f"{self.folder}/{name}") if self.folder else (*self.schema, name)

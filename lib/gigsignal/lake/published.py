@@ -40,7 +40,7 @@ class Published:
 
     def _has_runs(self) -> bool:
         if self._spark is None:
-            return storage.exists(f"{self.place.folder}/runs/_delta_log")
+            return self.place.has_commit("runs")
         from gigsignal.lake.delta import Delta
 
         return Delta(self._spark, self.place).exists("runs")

@@ -35,6 +35,10 @@ class RunRecord(BaseModel):
     format_version: int = FORMAT
     revision: int = 0
 
+    @property
+    def model_ids(self) -> list[str]:
+        return [model_id for model_id in (self.hiring_model_id, self.reputation_model_id) if model_id]
+
     def to_row(self) -> dict[str, Any]:
         row = self.model_dump()
         return row | {name: json.dumps(row[name]) for name in _JSON_COLUMNS}

@@ -32,6 +32,7 @@ DELTA_OPTIONS = {
 _TUNING = {
     "spark.databricks.delta.snapshotPartitions": "1",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
+    "spark.sql.codegen.cache.maxEntries": "2000",  # Delta compiles the same large classes for every table
     "spark.sql.execution.arrow.pyspark.enabled": "true",
     "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
     "spark.sql.icu.caseMappings.enabled": "false",  # ICU's tables take seconds to build at the first lower()
@@ -109,6 +110,8 @@ def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[
     memory_mb = min(psutil.virtual_memory().total // 2**20 // 3, 1536 * max(cores, 2))
     java = [
         "-XX:+UseParallelGC",
+        "-XX:+IgnoreUnrecognizedVMOptions",
+        "-XX:+UseTransparentHugePages",
         f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}",
     ]
     chosen = {
@@ -116,13 +119,18 @@ def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[
         "spark.driver.memory": f"{memory_mb}m",
         "spark.sql.shuffle.partitions": str(16 * cores),
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(cores),
+        "spark.sql.artifact.isolation.enabled": "false",  # or each session compiles its own copy of every class
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
     if input_bytes is not None and input_bytes < _SMALL_INPUT_BYTES:
         # A short job is over before the optimising compilers, the JVM's and Spark's, have paid for themselves.
         java += ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m", "-XX:MetaspaceSize=512m", "-Xms512m"]
-        chosen |= {"spark.sql.codegen.wholeStage": "false", "spark.sql.shuffle.partitions": str(cores)}
+        chosen |= {
+            "spark.sql.codegen.wholeStage": "false",
+            "spark.sql.shuffle.partitions": str(cores),
+            "spark.sql.adaptive.enabled": "false",
+        }
     if options.get("spark.master", "local").startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)

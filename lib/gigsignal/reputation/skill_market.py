@@ -17,9 +17,11 @@ def skill_market(market: Market, reputations: DataFrame, skills: DataFrame, cent
     expertise = F.sum(F.col("weight") * F.col("expected_rating"))
     scores = (
         practised.distinct()
-        .join(skills.select("skill", "competency_id", "weight"), "skill", "inner")
+        .join(skills.select("skill", "competency_id", "weight"), "skill", "left")
         .join(
-            reputations.select("contractor_id", "competency_id", "expected_rating"), ["contractor_id", "competency_id"]
+            reputations.select("contractor_id", "competency_id", "expected_rating"),
+            ["contractor_id", "competency_id"],
+            "left",
         )
         .groupBy("skill", "contractor_id")
         .agg((1 / (1 + F.exp((center - expertise) / scale))).alias("score"))

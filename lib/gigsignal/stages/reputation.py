@@ -85,7 +85,7 @@ def read_scores(work: Work, market: Market) -> Results:
 
 
 def _verdict(errors: dict[str, float]) -> tuple[float | None, str | None]:
-    """The share of its best baseline's squared error that the model saves on validation, and whether that is too little."""
+    """The share of its best baseline's squared error that the model saves on validation, and its flaw, if any."""
     baselines = {name: error for name, error in errors.items() if name != "hmm_w2v"}
     if not baselines:
         return None, None
