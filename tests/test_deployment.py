@@ -63,3 +63,13 @@ def test_the_pipeline_runs_through_spark_connect(simulated, published, tmp_path)
         finish(process, tmp_path / "log")
     assert opened(tmp_path / "out").run.command == "score"
     assert_same_results(opened(tmp_path / "out"), published, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.slow
+def test_a_schemas_tables_and_functions_outlive_the_process_that_published_them(simulated, tmp_path):
+    def gigsignal(*arguments):
+        with running([sys.executable, "-m", "gigsignal", *arguments, "--schema", "kept"], tmp_path / "log") as process:
+            return finish(process, tmp_path / "log")
+
+    gigsignal("run", "--input", simulated)
+    assert '"rank":1' in gigsignal("sql", "--json", "SELECT rank FROM kept.expertise(array('php')) LIMIT 1")

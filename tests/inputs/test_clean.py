@@ -129,10 +129,10 @@ def ratings(*values):
     [
         ({"contracts": ratings(3, 80, 95)}, [], r"(?s)2 of 3 rows.*ratings.scale is \[0, 5\].*from 3 to 95"),
         ({"contracts": ratings(3, 5)}, ["ratings.scale=[0,100]"], "upper half.*ratings.scale.*from 3 to 5"),
-        ({"bids": "post_id,contractor_id\n"}, [], "bids.csv has no rows"),
+        ({}, ["inputs.bids.query=SELECT 1 AS post_id, 2 AS contractor_id WHERE false"], "query has no rows"),
         ({"bids": "post_id,contractor_id,price,currency\n1,a,5,usd\n1,b,5,INR\n"}, [], r"\(INR, USD\).*exchange_rate"),
         ({"bids": "post_id,contractor_id\n1,a\n"}, ["inputs.bids.columns.hired=won = 1"], "bids.csv.*`won`"),
-        ({"bids": 'post_id,contractor_id\n1,"a\n'}, [], "^[^\n]*bids.csv, line 2[^\n]*$"),
+        ({"bids": 'post_id,contractor_id\n1,a\n1,"b\n'}, [], "^[^\n]*bids.csv, line 3[^\n]*$"),
         ({"bids": "post_id,contractor_id\n" + "".join(f"big,{n}\n" for n in range(10_001))}, [], "post big has more"),
         (
             {"contracts": ratings(5), "posts": "post_id,skills\n5," + "|".join(map(str, range(201)))},
@@ -143,7 +143,7 @@ def ratings(*values):
 )
 def test_input_that_cannot_be_trusted_stops_with_its_cause(clean, tmp_path, tables, overrides, message):
     with pytest.raises(InputError, match=message):
-        clean(write(tmp_path, **tables), overrides)
+        clean(write(tmp_path, **tables) if tables else None, overrides)
 
 
 def test_freelancer_objects_are_mapped_by_settings_alone(spark, store, tmp_path):

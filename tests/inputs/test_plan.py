@@ -61,6 +61,8 @@ def test_an_encoding_is_a_setting_and_never_a_guess(tmp_path, encoding):
         ({}, "holds nothing"),
         ({"posts.csv": "post_id\n1"}, "neither bids nor contracts"),
         ({"bids.csv": ""}, "bids.csv is empty"),
+        ({"bids.csv": "post_id,contractor_id\n\n"}, "bids.csv has no rows"),
+        ({"bids.parquet": "text"}, "Cannot read .*bids.parquet"),
         ({"bids.xlsx": "x"}, "bids.xlsx is not in a format"),
         ({"bids.csv": "x", "bids.parquet": "x"}, "both bids.csv and bids.parquet"),
         ({"bids.csv": "post_id,worker\n1,2"}, "bids.csv has no column contractor_id.*worker.*inputs.bids.columns"),

@@ -60,6 +60,9 @@ class CsvFile:
 
         return max(candidates, key=merit)
 
+    def is_empty(self) -> bool:
+        return next(self._rows(), None) is None
+
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """These columns as text, then the whole line wherever its cells do not line up with the header."""
         positions = {plain_name(name): position for position, name in enumerate(self.header)}

@@ -4,6 +4,9 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from gigsignal import storage
 from gigsignal.config import Settings, Source
 from gigsignal.errors import InputError
@@ -59,7 +62,20 @@ class Plan:
         for file, own in zip(files, columns, strict=True):
             if own != columns[0]:
                 raise InputError(f"{file.location} and {files[0].location} are one table, but their columns differ.")
+        if all(file.is_empty() for file in files):
+            raise InputError(f"{self.origin} has no rows.")
         return replace(self, csv_files=files)
+
+    def check_parquet_footer(self) -> None:
+        files, path = storage.filesystem(self.origin)
+        try:
+            with files.open(path) as file:
+                parquet = pq.ParquetFile(file)
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"Cannot read {self.origin}: {error}") from None
+        self.match(parquet.schema_arrow.names)
+        if not parquet.metadata.num_rows:
+            raise InputError(f"{self.origin} has no rows.")
 
 
 def plan_inputs(settings: Settings, given: Collection[str] = ()) -> dict[str, Plan]:
@@ -79,6 +95,8 @@ def plan_inputs(settings: Settings, given: Collection[str] = ()) -> dict[str, Pl
         ):
             files = list_files(storage.absolute(location))
             plan = Plan(table, source, files.location, files)
+            if files.format == "parquet" and files.location in files.listing:
+                plan.check_parquet_footer()
             plans[name] = plan.with_csv_headers(files.listing) if files.format == "csv" else plan
     if "bids" not in plans and "contracts" not in plans:
         where = f"{settings.input} holds neither" if settings.input else "Give --input, or set inputs.<table> for"

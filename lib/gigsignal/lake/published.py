@@ -1,14 +1,18 @@
 """Small reads of the published run, into pandas. A folder is read without Spark, so that answers come at once."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
+from itertools import compress
 from operator import and_
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.dataset as ds
+import pyarrow.parquet as pq
 
 from gigsignal import storage
 from gigsignal.config import Settings
@@ -59,22 +63,27 @@ class Published:
 
         table = DeltaTable(storage.python_url(f"{self.place.folder}/{name}"), version=version)
         files = table.to_pyarrow_dataset()
-        wanted = [ds.field(column).isin(pa.array(values, pa.string())) for column, values in among.items()]
-        condition = reduce(and_, wanted, ds.scalar(True))
-        if among.keys() & {"post_id", "contractor_id"}:
-            files = _row_groups_with(files, list(among), condition)
-        return files.to_table(columns and list(columns), condition)
+        wanted = {column: pa.array(values, pa.string()) for column, values in among.items()}
+        for column in wanted.keys() & {"post_id", "contractor_id"}:
+            files = _row_groups_with(files, column, wanted[column], repeats=name != "pools")
+        matches = [ds.field(column).isin(values) for column, values in wanted.items()]
+        return files.to_table(columns and list(columns), reduce(and_, matches, ds.scalar(True)))
 
 
-def _row_groups_with(files: ds.FileSystemDataset, keys: list[str], condition: ds.Expression) -> ds.FileSystemDataset:
-    """Ids lie in hash order, so statistics rule nothing out. Reading the keys first spares decoding the rest."""
+def _row_groups_with(files: ds.FileSystemDataset, column: str, ids: pa.Array, *, repeats: bool) -> ds.FileSystemDataset:
+    """Ids lie in hash order, so statistics rule nothing out. Reading them first spares decoding the other columns."""
 
-    def dataset(groups: Iterable[ds.ParquetFileFragment]) -> ds.FileSystemDataset:
-        return ds.FileSystemDataset(list(groups), files.schema, files.format, files.filesystem)
+    def holds_one(group: ds.ParquetFileFragment) -> bool:
+        with group.open() as content:
+            # Only where ids repeat is their dictionary quicker to read than they are.
+            file = pq.ParquetFile(content, metadata=group.metadata, read_dictionary=[column] if repeats else None)
+            chunks = file.read_row_group(group.row_groups[0].id, [column], use_threads=False)[column].chunks
+        return any(pc.is_in(chunk.dictionary if repeats else chunk, ids).true_count for chunk in chunks)
 
-    every = dataset(group for file in files.get_fragments() for group in file.split_by_row_group())
-    found = (group for rows, group in every.scanner(keys, condition).scan_batches() if len(rows))
-    return dataset({(group.path, group.row_groups[0].id): group for group in found}.values())
+    groups = [group for file in files.get_fragments() for group in file.split_by_row_group()]
+    with ThreadPoolExecutor(pa.cpu_count()) as threads:
+        found = list(compress(groups, threads.map(holds_one, groups)))
+    return ds.FileSystemDataset(found, files.schema, files.format, files.filesystem)
 
 
 def open_published(settings: Settings, spark: "SparkSession | None" = None) -> Published:
