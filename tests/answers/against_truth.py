@@ -15,7 +15,7 @@ from gigsignal.simulate.truth import true_probability
 def compare(market, published, pools):
     """Takes one random bid from each of that many test pools, and tries the default prices."""
     bids = published.table("bid_scores", split=["test"]).sort_values(["post_id", "contractor_id"])
-    chosen = bids.groupby("post_id").sample(1, random_state=0).sample(pools, random_state=0)
+    chosen = bids.groupby("post_id").sample(1, random_state=0).sample(frac=1, random_state=0).head(pools)
     rows = []
     for bid in chosen.itertuples():
         curve = advise(published, bid.post_id, bid.contractor_id).prices

@@ -55,9 +55,11 @@ class PostExplanation:
             )
             columns["evidence"] = bids.evidence.map("{:.1f}".format)
         columns["gap"] = bids.utility_gap.map("{:+.2f}".format)
+        parts = self.contributions.pivot(index="contractor_id", columns="attribute", values="contribution")
         for name, sign in {"raised most by": 1, "lowered most by": -1}.items():
-            strongest = (self._of(bidder).query(f"{sign} * contribution > 0").head(1) for bidder in bids.contractor_id)
-            columns[name] = ["".join(f"{r.attribute} {r.contribution:+.2f}" for r in s.itertuples()) for s in strongest]
+            signed = sign * parts.loc[bids.contractor_id]
+            strongest = zip(signed.idxmax(axis=1), signed.max(axis=1), strict=True)
+            columns[name] = [f"{cause} {sign * size:+.2f}" if size >= _NEGLIGIBLE else "" for cause, size in strongest]
         return text.table(columns, words=["contractor", "raised most by", "lowered most by"])
 
     def _details(self, bid: pd.Series) -> str:

@@ -136,7 +136,7 @@ def scarce_skills(market: pd.DataFrame) -> Section:
     common = market[market.demand >= market.demand.median()]
     common = common.assign(pressure=common.demand / common.experts.clip(lower=1))
     shown = common.sort_values(["pressure", "skill"], ascending=[False, True]).head(_MOST_SKILLS)
-    texts = ["none" if pd.isna(posts) else f"{posts:,.0f}" for posts in shown.posts_per_expert]
+    texts = ["∞" if pd.isna(posts) else f"{posts:,.0f}" for posts in shown.posts_per_expert]
     table = shown[["skill", "demand", "supply", "experts"]].rename(columns={"demand": "posts", "supply": "rated in it"})
     text = (
         "Among the commoner half of skills, those with the most posts for each expert: a contractor who has been rated "
