@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 from pyspark.sql import SparkSession
 from scipy import sparse
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from gigsignal.config import Settings, load_settings
 from gigsignal.history.ledger import Ledger
@@ -49,7 +50,7 @@ def boosted_trees(tasks: pd.DataFrame) -> float:
     for keep in (0.5, 0.85, 0.98):
         sums = earlier(series, keep)
         features.append(sums[:, 1:] / (sums[:, :1] + 1))
-    skills = tasks.skills.map("|".join).str.get_dummies(dtype=bool).to_numpy()
+    skills = MultiLabelBinarizer().fit_transform(tasks.skills)
     count, total = ((earlier(skills * series[:, [column]], 0.95) * skills).sum(axis=1) for column in (0, 1))
     design = sparse.csr_matrix(np.column_stack([*features, count, total / (count + 1.5), skills]))
     trees = lightgbm.LGBMRegressor(

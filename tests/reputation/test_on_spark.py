@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from gigsignal.config import load_settings
 from gigsignal.errors import InputError, SettingsError
+from gigsignal.inputs.schema import SKILL_SEPARATOR
 from gigsignal.report.reputation_study import sections
 from gigsignal.reputation.fit import fit_reputation
 from gigsignal.reputation.histories import Histories
@@ -23,6 +24,8 @@ from gigsignal.splits import Split
 KEYS = ["post_id", "contractor_id"]
 QUICK = ["ratings.scale=[1,5]", "reputation={competencies: 3, states: [3], families: [gaussian], starts: 1}"]
 SETTINGS = load_settings(overrides=[*QUICK, "reputation.search_tasks=1200"])
+GRID = "reputation.study={starts: 2, states: [2, 3], families: [gaussian, beta], sample_tasks: 2000}"
+STUDY = load_settings(overrides=[*QUICK, GRID])
 
 
 def quiet(_):
@@ -110,10 +113,11 @@ def test_nightly_scoring_takes_new_people_and_skills_and_the_tables_reproduce_it
         [(f"new {name}", name, skills, 3.0) for name, skills in sets.items()],
         "post_id string, contractor_id string, skills array<string>, rating double",
     ).withColumns(dict.fromkeys(["ended_at", "rated_at"], F.timestamp_seconds(F.lit((latest + 1) * 86400))))
+    contracts = new.withColumn("post_skills", F.array_join("skills", SKILL_SEPARATOR)).drop("skills")
     grown = replace(
         market,
         posts=market.posts.unionByName(new.select("post_id", "skills"), allowMissingColumns=True),
-        contracts=market.contracts.unionByName(new.drop("skills"), allowMissingColumns=True),
+        contracts=market.contracts.unionByName(contracts, allowMissingColumns=True),
     )
     tonight = score_reputation(grown, model, SETTINGS, store, quiet)
     predicted = tonight.predictions.toPandas().set_index(KEYS)
@@ -151,10 +155,14 @@ def test_what_cannot_be_fitted_or_scored_names_its_setting(market, model, store)
         score_reputation(market, model, load_settings(), store, quiet)
 
 
-def test_the_study_makes_every_table_and_resumes_from_its_checkpoints(market, store, rated):
-    study = "reputation.study={starts: 2, states: [2, 3], families: [gaussian, beta], sample_tasks: 2000}"
-    settings, checkpoints, said = load_settings(overrides=[*QUICK, study]), {}, []
-    tables = run.run_study(market, settings, store, checkpoints, quiet)
+@pytest.fixture(scope="module")
+def study(market, store):
+    checkpoints = {}
+    return run.run_study(market, STUDY, store, checkpoints, quiet), checkpoints
+
+
+def test_the_study_makes_every_table_and_figure(study):
+    tables, _ = study
     assert 1950 < tables["reputation_data"].set_index("variable").observations["Hires"] <= 2000
     variables = tables["reputation_variables"].set_index("variable")
     assert variables["max"].hiring_rate == pytest.approx(0.5)
@@ -166,8 +174,12 @@ def test_the_study_makes_every_table_and_resumes_from_its_checkpoints(market, st
     for section in sections(tables):
         assert section.table is not None or section.figure.get_axes()
 
+
+@pytest.mark.slow
+def test_the_study_resumes_from_its_checkpoints(study, market, store):
+    (tables, checkpoints), said = study, []
     del checkpoints[max(checkpoints)]
-    resumed = run.run_study(market, settings, store, checkpoints, said.append)
+    resumed = run.run_study(market, STUDY, store, checkpoints, said.append)
     assert "Searched 1 of 1 pairs of competency and family" in said
     for name, table in tables.items():
         pd.testing.assert_frame_equal(resumed[name], table)

@@ -18,7 +18,7 @@ from gigsignal.reputation.kalman import Kalman
 from gigsignal.reputation.model import Aggregation, Baselines, Deflation
 from gigsignal.reputation.signals import Signals
 
-_KALMAN_TASKS = 30_000
+_FEWER_TASKS = 40_000  # enough for what has only a few parameters
 _ENTRY_PRIOR_TASKS = 50.0
 _SCORE_DEVIATION = 0.18
 _SCORE_SCALES = (1e-4, 1.0)
@@ -42,7 +42,8 @@ def calibrate(
 ) -> Calibration:
     """Learns from `tasks`, and only measures on the validation tasks among the histories in `judged`."""
     training = Histories(tasks, norms, calendar)
-    kalman = Kalman.fit(Histories(training.tasks.head(_KALMAN_TASKS), norms, calendar))
+    some = training.tasks[training.contractors % (1 + len(training) // _FEWER_TASKS) == 0]
+    kalman = Kalman.fit(Histories(some, norms, calendar))
     signals = Signals(training, inputs, hmms, kalman)
     aggregation = _with_entry(training, Aggregation(kalman, fit_blend(signals), np.zeros(len(hmms))))
     reputations = expertise_at(signals, aggregation, *present(training, training.rated.max()))[:, :, 0]
@@ -113,7 +114,7 @@ def _validate(signals: Signals, aggregation: Aggregation, baselines: Baselines) 
 
 def _average_moves(signals: Signals, inputs: Inputs, hmm: Hmm, competency: int) -> tuple[np.ndarray, np.ndarray]:
     """The transition matrix and the states' shares, over tasks weighted by their part in the competency."""
-    rows = slice(None, None, 1 + len(signals.histories) // _KALMAN_TASKS)
+    rows = slice(None, None, 1 + len(signals.histories) // _FEWER_TASKS)
     sequences = inputs.sequences(signals.histories, competency)
     presence = signals.tracks[competency].predicted[rows] * sequences.weights[rows, None] + 1e-12
     moves = special.softmax(hmm.parts.moves[..., :1] + hmm.parts.moves[..., 1:] @ sequences.z[rows].T, axis=1)

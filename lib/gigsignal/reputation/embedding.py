@@ -98,9 +98,9 @@ def _directions(sets: pd.DataFrame, skills: list[str], seed: int) -> np.ndarray:
     if len(skills) < 2:
         return np.ones((len(skills), 1))
     known = set(skills)
-    # The category is context too, and the only one that a skill has when it is asked for alone. No skill has a `|`.
+    # The category is context too, and the only one that a skill has when it is asked for alone.
     sentences = [
-        [skill for skill in names if skill in known] + ([f"|{category}"] if category and len(names) else [])
+        [skill for skill in names if skill in known] + ([f"IN {category}"] if category and len(names) else [])
         for names, category in zip(sets.skills, sets.category, strict=True)
     ]
     # Word vectors alone put a skill near its substitutes. Adding the context vectors draws in its companions too.

@@ -30,6 +30,7 @@ from gigsignal.reputation.tasks import (
     sample_contractors,
     with_companions,
     with_context,
+    with_skills,
 )
 from gigsignal.splits import Split
 
@@ -55,7 +56,7 @@ def fit_reputation(market: Market, settings: Settings, store: Store, progress: P
     inputs, fits = fit_hmms(context, market, norms, own, seed, store, progress)
 
     progress("Learning how to aggregate the competencies")
-    learned = _calibrate(context, norms, inputs, [fit.hmm for fit in fits], split)
+    learned = _calibrate(context, market, norms, inputs, [fit.hmm for fit in fits], split)
     model = ReputationModel(
         scale=scale,
         split=StoredSplit(**asdict(split)),
@@ -76,13 +77,13 @@ def count_skill_sets(tasks: DataFrame) -> pd.DataFrame:
     """The commonest combinations of skills and category among the training tasks, as `learn_norms` takes them."""
     sets: pd.DataFrame = (
         tasks.where("trains")
-        .groupBy("skills", "category")
+        .groupBy("post_skills", "category")
         .agg(
             F.count("*").alias("tasks"),
             (F.expr(exact_sum("rating")) * QUANTUM).alias("total"),
             (F.expr(exact_sum("rating * rating")) * QUANTUM).alias("squares"),
         )
-        .orderBy(F.desc("tasks"), F.xxhash64("skills", "category"), "skills", "category")
+        .orderBy(F.desc("tasks"), F.xxhash64("post_skills", "category"), "post_skills", "category")
         .limit(_MOST_SKILL_SETS)
         .toPandas()
     )
@@ -91,17 +92,21 @@ def count_skill_sets(tasks: DataFrame) -> pd.DataFrame:
             "No rated contract falls in the training split, so no reputation can be learned. "
             "With very few contractors, train on all of them: --set 'reputation.split=[1,0,0]'."
         )
-    return sets
+    return with_skills(sets)
 
 
-def _calibrate(context: Context, norms: Norms, inputs: Inputs, hmms: list[Hmm], split: Split) -> Calibration:
-    seed = split.seed
+def _calibrate(
+    context: Context, market: Market, norms: Norms, inputs: Inputs, hmms: list[Hmm], split: Split
+) -> Calibration:
+    """Runs `calibrate` as one task on an executor, on at most a bounded sample."""
     most, calendar = _BLEND_TASKS_TIMES_COMPETENCIES // norms.competencies, context.calendar
     training = context.tasks.where("trains")
     # Under a split by time, a validation task's history lies among the training tasks.
     judged = context.tasks if split.by == "time" else context.tasks.where("split = 'validation'")
     if context.training_tasks > most:
-        training, judged = sample_contractors(training, most, seed), sample_contractors(judged, most // 2, seed)
+        training = sample_contractors(training, most, split.seed)
+    if market.rows["contracts"] > most:
+        judged = sample_contractors(judged, most // 2, split.seed)
     sample = training.withColumn("judged", F.lit(False)).unionByName(judged.withColumn("judged", F.lit(True)))
 
     def learn(tasks: pd.DataFrame) -> pd.DataFrame:

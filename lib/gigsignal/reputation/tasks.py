@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
-from sklearn.utils import murmurhash3_32
 
 from gigsignal.inputs.market import Market
-from gigsignal.inputs.schema import SUB_RATINGS
+from gigsignal.inputs.schema import SKILL_SEPARATOR, SUB_RATINGS
 from gigsignal.parallel import Store
 from gigsignal.reputation.competencies import Norms, Vocabulary
 from gigsignal.reputation.context import ADDED, Calendar, add_context
@@ -36,33 +35,26 @@ class Context(NamedTuple):
 
 
 def rated_contracts(market: Market) -> DataFrame:
-    """One that was rated while `ongoing` is taken to end with its rating."""
+    """The rated contracts. One that was rated while `ongoing` is taken to end with its rating."""
     rated = market.contracts.where("rating IS NOT NULL AND rated_at IS NOT NULL")
     return rated.withColumns({"ongoing": F.isnull("ended_at"), "ended_at": F.coalesce("ended_at", "rated_at")})
 
 
 def rated_tasks(market: Market, scale: tuple[float, float], split: Split) -> DataFrame:
     """A row per rated contract, with its rating on [0, 1] and its times in Unix microseconds."""
-    posts = market.posts.select("post_id", "employer_id", "employer_rating", "skills", "budget_min")
-    tasks = rated_contracts(market).join(posts, "post_id", "inner")
-    if market.has("bids.invited") or market.has("bids.price", "posts.budget_min"):
-        hires = market.bids.where("hired").select("post_id", "contractor_id", "invited", "price")
-        tasks = tasks.join(hires, ["post_id", "contractor_id"], "left")
-    else:
-        tasks = tasks.withColumns({"invited": F.lit(None), "price": F.lit(None).cast("double")})
     label = split.label("contractor_id", "ended_at")
     # A rating that comes before the end does not reveal how the work ends.
     ended = F.expr("NOT ongoing AND ended_at <= rated_at")
     outcomes = {"amount": F.col("amount")} | {name: ~F.col(flag) for name, flag in _FAILURES.items()}
     total = " + ".join(f"coalesce({name}, 0)" for name in SUB_RATINGS)
     count = " + ".join(f"int({name} IS NOT NULL)" for name in SUB_RATINGS)
-    return tasks.select(
+    return rated_contracts(market).select(
         "post_id",
         "contractor_id",
         # Without employers, the contractors of one post still share whoever rated them.
-        F.expr("xxhash64(employer_id IS NULL, coalesce(employer_id, post_id))").alias("rater"),
+        F.expr("xxhash64(post_employer_id IS NULL, coalesce(post_employer_id, post_id))").alias("rater"),
         "ongoing",
-        "skills",
+        "post_skills",
         F.col("post_category").alias("category"),
         F.unix_micros("ended_at").alias("ended"),
         F.unix_micros("rated_at").alias("rated"),
@@ -70,14 +62,18 @@ def rated_tasks(market: Market, scale: tuple[float, float], split: Split) -> Dat
         F.col("rating").alias("given_rating"),
         *(F.when(ended, value).cast("double").alias(name) for name, value in outcomes.items()),
         F.expr(f"(try_divide({total}, {count}) - rating) / {scale[1] - scale[0]}D").alias("details"),
-        F.col("invited").cast("double"),
-        F.expr("ln(try_divide(price, budget_min))").alias("log_price_budget"),
-        "employer_rating",
         label.alias("split"),
         # Under a split by time, a rating that arrives after the training period does not train.
         ((label == "train") & (split.label("contractor_id", "rated_at") == "train")).alias("trains"),
         F.lit(True).alias("informs"),
     )
+
+
+def with_skills(rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds `skills`. They travel joined, as `post_skills`, because arrays are slow to cross from Spark to pandas."""
+    codes, joined = pd.factorize(rows.post_skills.fillna(""))
+    sets = (tuple(text.split(SKILL_SEPARATOR)) if text else () for text in joined)
+    return rows.assign(skills=np.fromiter(sets, object, len(joined))[codes])
 
 
 def by_bucket(rows: DataFrame, key: str, market: Market, function: Work, schema: str) -> DataFrame:
@@ -94,10 +90,10 @@ def for_each_share(sample: DataFrame, shares: int, function: Work, schema: str) 
 
 def _by_group(rows: DataFrame, group: Column, groups: int, function: Work, schema: str) -> DataFrame:
     """A grouped pandas UDF in which each of the groups 0, 1, ... is a Spark task of its own."""
+    from sklearn.utils import murmurhash3_32  # executors import this module too, and have no other use for sklearn
 
     def run(frame: pd.DataFrame) -> pd.DataFrame:
-        del frame["bucket"]
-        return function(frame)
+        return function(with_skills(frame).drop(columns="bucket"))
 
     # Spark would hash several groups to some partitions and none to others, so each gets a name that hashes to its own.
     candidates = np.arange(50 * groups, dtype=np.int32)
@@ -108,11 +104,12 @@ def _by_group(rows: DataFrame, group: Column, groups: int, function: Work, schem
 
 def with_context(tasks: DataFrame, market: Market, norms: Norms, store: Store, name: str) -> Context:
     """Stores the tasks with what `context.add_context` adds, and sums up the market's calendar."""
-    weights = [f"weight_{d}" for d in range(norms.competencies)]
+    tasks, weights = _with_covariates(tasks, market), [f"weight_{d}" for d in range(norms.competencies)]
     schema = ", ".join(
         [*(f"{name} {kind}" for name, kind in tasks.dtypes), ADDED, *(f"{weight} double" for weight in weights)]
     )
-    tasks = store(by_bucket(tasks, "rater", market, lambda bucket: add_context(bucket, norms), schema), name)
+    tasks = by_bucket(tasks, "rater", market, lambda bucket: add_context(bucket, norms).drop(columns="skills"), schema)
+    tasks = store(tasks, name)
     sums = [*weights, *(f"{weight} * residual" for weight in weights)]
     days: pd.DataFrame = (
         tasks.where("informs")
@@ -130,6 +127,23 @@ def with_context(tasks: DataFrame, market: Market, norms: Norms, store: Store, n
     return Context(tasks, calendar, int(days.training.sum()))
 
 
+def _with_covariates(tasks: DataFrame, market: Market) -> DataFrame:
+    """The paper's X, from the post and the winning bid. A join that could find nothing is spared."""
+    own, priced = tasks.columns, market.has("bids.price", "posts.budget_min")
+    covariates = dict.fromkeys(["employer_rating", "invited", "log_price_budget"], "NULL")
+    if priced or market.has("posts.employer_rating"):
+        tasks = tasks.join(market.posts.select("post_id", "employer_rating", "budget_min"), "post_id", "left")
+        covariates["employer_rating"] = "employer_rating"
+    if priced or market.has("bids.invited"):
+        hires = market.bids.where("hired").select("post_id", "contractor_id", "invited", "price")
+        tasks = tasks.join(hires, ["post_id", "contractor_id"], "left")
+        covariates |= {
+            "invited": "invited",
+            "log_price_budget": "ln(try_divide(price, budget_min))" if priced else "NULL",
+        }
+    return tasks.selectExpr(*own, *(f"double({value}) AS {name}" for name, value in covariates.items()))
+
+
 def exact_sum(value: str) -> str:
     """SQL for a sum in units of `QUANTUM`."""
     return f"sum(CAST(rint({value} * {1 / QUANTUM}D) AS LONG))"
@@ -139,12 +153,13 @@ def with_companions(vocabulary: Vocabulary, market: Market) -> Vocabulary:
     """Places every skill of the posts and profiles that the vocabulary lacks, if it is ever seen with a learned one."""
 
     def count(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        return (vocabulary.count_companions(batch.skills) for batch in batches)
+        return (vocabulary.count_companions(with_skills(batch).skills) for batch in batches)
 
     sets = market.posts.select("skills").unionAll(market.contractors.select("skills")).where("size(skills) > 1")
     commonest = Window.partitionBy("skill").orderBy(F.desc("count"), "companion")
     pairs = (
-        sets.mapInPandas(count, "skill string, companion string, count long")
+        sets.select(F.array_join("skills", SKILL_SEPARATOR).alias("post_skills"))
+        .mapInPandas(count, "skill string, companion string, count long")
         .repartition("skill")
         .groupBy("skill", "companion")
         .agg(F.sum("count").alias("count"))
