@@ -101,6 +101,15 @@ def test_the_seed_decides_the_model():
     assert first == again != other
 
 
+def test_members_on_their_own_threads_repeat_exactly_and_leave_torchs_threads_as_they_were():
+    train, validation, threads = draw(3000, 3, curved), draw(100, 3, curved, 1), torch.get_num_threads()
+    recipe = Recipe(network=NetworkRecipe(epochs=6, batch_size=500))
+    first, again = (fit(train, validation, recipe=recipe) for _ in range(2))
+    assert first.to_dict() == again.to_dict()
+    assert first.chosen == "dcm"
+    assert torch.get_num_threads() == threads
+
+
 def test_data_is_read_once_if_it_fits_and_every_epoch_if_not_with_the_same_quality():
     train, validation = draw(1500, 3, curved), source(draw(500, 3, curved, 1))
 

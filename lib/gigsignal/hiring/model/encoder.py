@@ -10,7 +10,7 @@ from gigsignal.hiring.model.scaling import centre_within_pools, per_bid, zero_mi
 from gigsignal.hiring.model.survey import Survey
 
 _MAX_CATEGORIES = 32
-_MIN_CATEGORY_POOLS = 30
+_MIN_CATEGORY_POOLS = 5
 _RAMPS = 4
 _LIMIT = 3.95  # Standard deviations. Beyond it a value counts as extreme and no more, so no output runs away.
 

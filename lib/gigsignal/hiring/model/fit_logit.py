@@ -12,7 +12,7 @@ from gigsignal.hiring.model.logit import Design, Logit
 from gigsignal.hiring.model.newton import Estimate, Sums, invert, maximise
 from gigsignal.hiring.model.pools import Pools, Source
 from gigsignal.hiring.model.recipe import Recipe
-from gigsignal.hiring.model.resident import GIGABYTE, Chunk, Resident, find_device, log_softmax
+from gigsignal.hiring.model.resident import GIGABYTE, Chunk, Resident, find_device, log_softmax, one_thread
 from gigsignal.hiring.model.scaling import per_bid, starts_of
 from gigsignal.hiring.model.survey import Survey
 
@@ -32,6 +32,7 @@ class LogitFit:
     """The categories that `logit` scores with weights drawn towards the pooled ones."""
 
 
+@one_thread()
 def fit_logit(train: Source, survey: Survey, recipe: Recipe) -> LogitFit:
     design, categories = Design.of(survey, recipe.scaling), list(survey.categories)[:MAX_CATEGORIES]
     device = find_device(recipe.device)

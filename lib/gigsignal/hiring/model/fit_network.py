@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 import torch
@@ -11,13 +13,14 @@ from gigsignal.hiring.model.encoder import Encoder
 from gigsignal.hiring.model.network import Network
 from gigsignal.hiring.model.pools import Source
 from gigsignal.hiring.model.recipe import Recipe
-from gigsignal.hiring.model.resident import GIGABYTE, Resident, find_device
+from gigsignal.hiring.model.resident import GIGABYTE, Resident, find_device, one_thread
 from gigsignal.hiring.model.soap import Soap
-from gigsignal.hiring.model.stack import Shape, batches, encoded, fastest_dtype
+from gigsignal.hiring.model.stack import Batch, Shape, batches, encoded, fastest_dtype
 from gigsignal.hiring.model.survey import Survey
 
 _WARM_UP = 0.05
 _QUIET_START = 0.1
+_BIDS_FOR_THREADS = 2048
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Stop:
     epochs: int
 
 
+@one_thread()
 def fit_network(
     train: Source, validation: Source, survey: Survey, recipe: Recipe, progress: Callable[[str], None]
 ) -> tuple[Network, Stop]:
@@ -49,6 +53,7 @@ def fit_network(
     return trainer.network(best), best_stop
 
 
+@one_thread()
 def fit_network_until(
     stop: Stop, train: Source, survey: Survey, recipe: Recipe, progress: Callable[[str], None]
 ) -> Network:
@@ -82,13 +87,21 @@ class _Trainer:
         """The parameters after each epoch, which the next one overwrites."""
         parameters, random, seen = self.start(), np.random.default_rng(self._seed), 0
         optimiser = Soap(self.shape, parameters, self._recipe.weight_decay)
+        size = self._recipe.batch_size_for(self._pools)
         for epoch in range(1, epochs + 1):
-            for batch in batches(self.data(epoch), self._recipe.batch_size_for(self._pools), random):
-                done = (seen + len(batch.winners) / 2) / (epochs * self._pools)
-                rate = self._recipe.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-                optimiser.step(self.shape.gradient(parameters, batch), rate)
-                seen += len(batch.winners)
+            with ThreadPoolExecutor(initializer=torch.set_num_threads, initargs=(1,)) as threads:
+                for batch in batches(self.data(epoch), size, random):
+                    done = (seen + len(batch.winners) / 2) / (epochs * self._pools)
+                    rate = self._recipe.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+                    optimiser.step(self._gradient(parameters, batch, threads), rate)
+                    seen += len(batch.winners)
             yield parameters
+
+    def _gradient(self, parameters: torch.Tensor, batch: Batch, threads: ThreadPoolExecutor) -> torch.Tensor:
+        """On a CPU, a large batch gives each member a thread. They meet once a step, and sleep while they wait."""
+        if self._device.type != "cpu" or len(batch.inputs) < _BIDS_FOR_THREADS:
+            return self.shape.gradient(parameters, batch)
+        return torch.cat(list(threads.map(self.shape.gradient, parameters.split(1), repeat(batch))))
 
     def network(self, parameters: torch.Tensor) -> Network:
         layers = self.shape.layers(parameters.cpu())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from gigsignal.hiring.model.resident import Resident
+from gigsignal.hiring.model.resident import Resident, one_thread
 from gigsignal.hiring.model.stack import Shape, batches
 
 
@@ -32,6 +32,7 @@ class Member:
     learning_rate: float
 
 
+@one_thread()
 def fit_paper(
     train: Resident,
     validation: Resident,

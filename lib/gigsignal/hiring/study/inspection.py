@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.hiring.model.scaling import per_pool, starts_of
@@ -26,10 +27,11 @@ def embedding(pools: Pools, encode: Callable[[np.ndarray], np.ndarray], seed: in
     bids = pools.scaled[np.concatenate([pools.winner_rows, losers])]
     hired = np.arange(len(bids)) < len(pools)
     tsne = TSNE(perplexity=min(_PERPLEXITY, (len(bids) - 1) / 3), init="random", random_state=seed % 2**32)
-    frames = [
-        pd.DataFrame(tsne.fit_transform(points), columns=["x", "y"]).assign(space=space, hired=hired)
-        for space, points in (("attributes", bids), ("network", encode(bids)))
-    ]
+    with threadpool_limits(1):  # Its sums, and so the whole picture, would depend on the threads' timing.
+        frames = [
+            pd.DataFrame(tsne.fit_transform(points), columns=["x", "y"]).assign(space=space, hired=hired)
+            for space, points in (("attributes", bids), ("network", encode(bids)))
+        ]
     return pd.concat(frames, ignore_index=True)
 
 

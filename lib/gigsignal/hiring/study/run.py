@@ -13,6 +13,7 @@ from gigsignal.bootstrap import interval
 from gigsignal.errors import InputError, SettingsError
 from gigsignal.hiring.model.fit_paper import Member, PaperRecipe
 from gigsignal.hiring.model.pools import Pools, Source
+from gigsignal.hiring.model.resident import one_thread
 from gigsignal.hiring.settings import HiringSettings, StudySettings
 from gigsignal.hiring.study.inspection import embedding, sensitivity
 from gigsignal.hiring.study.sample import SPLITS, describe, paper_attributes, paper_sample
@@ -22,6 +23,7 @@ _PAPER_GRID_POOLS = 7448
 _INSPECTED_SEEDS = 5
 
 
+@one_thread()
 def run_study(
     sources: Mapping[str, Source],
     attributes: Sequence[str],
