@@ -1,0 +1,69 @@
+"""The pools that the hiring benchmarks run on, made by the pipeline's own features stage."""
+
+import argparse
+import os
+import tempfile
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from gigsignal.hiring.blocks import Block, each_row, to_pools
+from gigsignal.hiring.model.pools import Pools
+
+SPLITS = ("train", "validation", "test")
+_FIELDS = [field.name for field in fields(Pools)]
+
+
+@dataclass(frozen=True)
+class Market:
+    attributes: list[str]
+    pools: dict[str, Pools]
+    truth: np.ndarray | None
+    """The true probability of each test bid."""
+
+
+def add_market_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("market", nargs="?", choices=["simulated", "topcoder"], default="simulated")
+    parser.add_argument("--posts", type=int, default=200_000, help="of the simulated market")
+    parser.add_argument("--seed", type=int, default=0, help="of the simulated market, the split and the models")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the pools, so that a rerun needs no Spark")
+
+
+def load_market(options: argparse.Namespace) -> Market:
+    with tempfile.TemporaryDirectory() as scratch:
+        kept = (options.keep or Path(scratch)) / f"{options.market}-{options.posts}-{options.seed}.npz"
+        if not kept.exists():
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            np.savez(kept, **_build(options, Path(scratch)))
+        arrays = dict(np.load(kept))
+    pools = {split: to_pools({name: arrays[f"{split}_{name}"] for name in _FIELDS}) for split in SPLITS}
+    return Market(arrays["attributes"].tolist(), pools, arrays.get("truth"))
+
+
+def _build(options: argparse.Namespace, scratch: Path) -> dict[str, np.ndarray]:
+    from gigsignal.config import load_settings
+    from gigsignal.pipeline import open_run
+    from gigsignal.simulate.market import simulate
+
+    folder, overrides = scratch / "market", [f"seed={options.seed}"]
+    if options.market == "simulated":
+        simulate(folder, options.posts, options.seed)
+    else:
+        folder, overrides = Path(os.environ["GIGSIGNAL_REAL_DATA"]) / "topcoder", [*overrides, "ratings.scale=[0,100]"]
+    with open_run(load_settings(overrides=overrides, input=str(folder), output=str(scratch / "output"))) as run:
+        dataset = run.features()
+        arrays = {"attributes": np.array(dataset.design.attributes)}
+        rows = each_row(pq.read_table(dataset.location, filters=[("part", "in", SPLITS)]).to_batches())
+        blocks = sorted(map(Block.from_row, rows), key=lambda block: block.number)
+    for split in SPLITS:
+        pools = Pools.concatenate([block.pools for block in blocks if block.part == split])
+        arrays |= {f"{split}_{name}": getattr(pools, name) for name in _FIELDS}
+        arrays[f"{split}_category"] = pools.category.astype(str)
+    if options.market == "simulated":
+        truth = pd.read_parquet(folder / "truth" / "bids.parquet").set_index(["post_id", "contractor_id"]).probability
+        ids = [(block.for_each_bid("post_id"), block.bids["contractor_id"]) for block in blocks if block.part == "test"]
+        arrays["truth"] = truth[pd.MultiIndex.from_arrays(np.hstack(ids).astype(np.int64))].to_numpy()
+    return arrays
