@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import numba
 
@@ -12,6 +12,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _CAN_CACHE = Path(__file__).is_file()
 
 
-def compiled(**options: Any) -> Callable[[Function], Function]:
+class Decorator(Protocol):
+    def __call__(self, function: Function, /) -> Function: ...
+
+
+def compiled(**options: Any) -> Decorator:
     """`numba.njit`, cached on disk wherever that is possible."""
-    return lambda function: cast(Function, numba.njit(cache=_CAN_CACHE, nogil=True, **options)(function))
+    return cast(Decorator, numba.njit(cache=_CAN_CACHE, nogil=True, **options))

@@ -49,7 +49,7 @@ class Lake:
     def publish(self, run: RunRecord, tables: Mapping[str, DataFrame], extras: Sequence[str]) -> RunRecord:
         # An earlier run, even one that was killed, may have written the same model's rows.
         recorded = {model_id for earlier in self.runs for model_id in earlier.model_ids}
-        rewritten = [model_id for model_id in run.model_ids if model_id in recorded]
+        rewritten = run.model_ids if recorded.intersection(run.model_ids) else []
 
         def write(name: str) -> int:
             table = RESULTS[name].with_extras(extras) if name == "bid_features" else RESULTS[name]
