@@ -6,7 +6,7 @@
 # COMMAND ----------
 
 dbutils.widgets.text("schema", "main.gigsignal")
-spark.sql("USE IDENTIFIER(:schema)", {"schema": dbutils.widgets.get("schema")})
+spark.sql("USE IDENTIFIER({schema})", schema=dbutils.widgets.get("schema"))
 
 # COMMAND ----------
 
@@ -35,4 +35,4 @@ spark.sql("USE IDENTIFIER(:schema)", {"schema": dbutils.widgets.get("schema")})
 # COMMAND ----------
 
 post_id = spark.sql("SELECT max_by(post_id, size) FROM pools").first()[0]
-display(spark.sql("SELECT * FROM shortlist(:post_id)", {"post_id": post_id}))
+display(spark.sql("SELECT * FROM shortlist({post_id})", post_id=post_id))

@@ -110,19 +110,21 @@ class Cluster:
 
 
 @contextmanager
-def standalone_cluster(folder, **added):
+def standalone_cluster(folder, names=("first", "second"), *, pinned=False, memory="2g"):
+    """A master, and a single-core worker for each name. Pinned workers have a CPU each."""
+
     def start(role, name, *options):
-        command = [SPARK / "bin/spark-class", f"org.apache.spark.deploy.{role}", "--host", "127.0.0.1"]
+        command = ["taskset", "-c", names.index(name)] if pinned and name in names else []
+        command += [SPARK / "bin/spark-class", f"org.apache.spark.deploy.{role}", "--host", "127.0.0.1"]
         command += ["--webui-port", free_port(), *options]
         java = f"{QUICK_START} -Dspark.master.rest.enabled=false"
-        return stack.enter_context(running(command, folder / f"{name}.log", SPARK_DAEMON_JAVA_OPTS=java, **added))
+        return stack.enter_context(running(command, folder / f"{name}.log", SPARK_DAEMON_JAVA_OPTS=java))
 
     with ExitStack() as stack:
         port = free_port()
         url = f"spark://127.0.0.1:{port}"
         wait_for("ALIVE", folder / "master.log", start("master.Master", "master", "--port", port))
-        names = ("first", "second")
-        workers = [start("worker.Worker", name, "-c", 1, "-m", "2g", "-d", folder / name, url) for name in names]
+        workers = [start("worker.Worker", name, "-c", 1, "-m", memory, "-d", folder / name, url) for name in names]
         for name, worker in zip(names, workers, strict=True):
             wait_for("Successfully registered", folder / f"{name}.log", worker)
         yield Cluster(url, folder, workers)

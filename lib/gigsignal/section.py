@@ -20,3 +20,4 @@ def _check_shares(shares: tuple[float, float, float]) -> tuple[float, float, flo
 
 Shares = Annotated[tuple[float, float, float], AfterValidator(_check_shares)]
 SplitBy = Literal["hash", "time"]
+SPLITS = ("train", "validation", "test")

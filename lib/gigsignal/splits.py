@@ -8,7 +8,6 @@ from pyspark.sql import functions as F
 from gigsignal.errors import InputError
 from gigsignal.section import Shares, SplitBy
 
-SPLITS = ("train", "validation", "test")
 _SECONDS_IN_AN_HOUR = 3600
 
 

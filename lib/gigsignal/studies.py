@@ -11,7 +11,7 @@ from gigsignal.hiring.study import run as hiring_study
 from gigsignal.pipeline import Run, feasibility
 from gigsignal.report.files import write_study
 from gigsignal.reputation.study import run as reputation_study
-from gigsignal.splits import SPLITS
+from gigsignal.section import SPLITS
 from gigsignal.workspace import Work
 
 

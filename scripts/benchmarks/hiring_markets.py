@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 
 from gigsignal.hiring.blocks import Block, each_row, to_pools
 from gigsignal.hiring.model.pools import Pools
+from gigsignal.section import SPLITS
 
-SPLITS = ("train", "validation", "test")
 _FIELDS = [field.name for field in fields(Pools)]
 
 

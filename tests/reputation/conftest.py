@@ -12,9 +12,10 @@ from gigsignal.reputation.embedding import learn_norms
 from gigsignal.reputation.estimates import estimate
 from gigsignal.reputation.histories import Histories, Inputs
 from gigsignal.reputation.hmm.search import Budget, search
-from gigsignal.reputation.model import Competency, ReputationModel, StoredSplit
+from gigsignal.reputation.model import Competency, ReputationModel
 from gigsignal.reputation.scans import DAY
 from gigsignal.reputation.signals import OUTCOMES
+from gigsignal.splits import Split
 
 TRADES = {
     "code": ["java", "linux", "python", "sql"],
@@ -83,7 +84,7 @@ def train(tasks, competencies=3):
     learned = calibrate(training, tasks[tasks.split == "validation"], norms, calendar, inputs, [f.hmm for f in fits])
     described = list(map(Competency, top_skills, fits, learned.transitions, learned.occupancy))
     parts = learned.aggregation, learned.deflation, learned.baselines
-    return ReputationModel((0, 5), StoredSplit("hash", 0, 1, 1), norms, inputs, described, *parts, skill_map, {}, [])
+    return ReputationModel((0, 5), Split("hash", 0, 1, 1), norms, inputs, described, *parts, skill_map, {}, [])
 
 
 def score(tasks, model):

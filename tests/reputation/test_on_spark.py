@@ -1,7 +1,7 @@
 """Fitting, scoring and the study, through real Spark jobs."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,6 @@ from gigsignal.reputation.model import ReputationModel
 from gigsignal.reputation.score import score_reputation
 from gigsignal.reputation.study import run
 from gigsignal.reputation.tasks import rated_tasks, with_context
-from gigsignal.splits import Split
 
 KEYS = ["post_id", "contractor_id"]
 QUICK = ["ratings.scale=[1,5]", "reputation={competencies: 3, states: [3], families: [gaussian], starts: 1}"]
@@ -84,7 +83,7 @@ def test_the_model_beats_the_baselines_and_reports_the_same_validation_error_twi
 
 
 def test_the_distributed_fit_is_the_optimum_of_one_process(market, model, store):
-    tasks = rated_tasks(market, model.scale, Split(**asdict(model.split))).where("trains")
+    tasks = rated_tasks(market, model.scale, model.split).where("trains")
     tasks, calendar, count = with_context(tasks, market, model.norms, store, "tasks")
     assert count > SETTINGS.reputation.search_tasks
     histories = Histories(tasks.toPandas(), model.norms, calendar)

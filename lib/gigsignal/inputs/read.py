@@ -12,6 +12,7 @@ from gigsignal import storage
 from gigsignal.errors import InputError
 from gigsignal.inputs.csv_file import BROKEN, CsvFile
 from gigsignal.inputs.plan import Plan
+from gigsignal.inputs.schema import quoted
 from gigsignal.spark_errors import reading
 
 
@@ -75,7 +76,7 @@ def _read_csv(spark: SparkSession, files: list[CsvFile], columns: list[str]) -> 
 
 
 def _column(name: str) -> Column:
-    return F.col("`" + name.replace("`", "``") + "`")
+    return F.col(quoted(name))
 
 
 def _expression(text: str | float, found: list[str]) -> Column:

@@ -134,3 +134,8 @@ CONTRACTS = Table(
     latest_by=("ended_at", "rated_at"),
 )
 TABLES = {table.name: table for table in (POSTS, BIDS, CONTRACTORS, CONTRACTS)}
+
+
+def quoted(name: str) -> str:
+    """Any name, as SQL must spell it."""
+    return "`" + name.replace("`", "``") + "`"

@@ -13,7 +13,8 @@ from pyspark.sql import functions as F
 
 from gigsignal import storage
 from gigsignal.errors import PublishError
-from gigsignal.lake.place import Place, quoted
+from gigsignal.inputs.schema import quoted
+from gigsignal.lake.place import Place
 from gigsignal.lake.tables import FORMAT, TABLES, Table
 from gigsignal.parallel import side_by_side
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from gigsignal import storage
 from gigsignal.config import Settings
 from gigsignal.errors import SettingsError
+from gigsignal.inputs.schema import quoted
 
 DEFAULT_OUTPUT = "output"
 
@@ -57,10 +58,6 @@ class Place:
         """A table's or function's name in SQL, or without a name, the schema's."""
         parts = ("delta", f"{self.folder}/{name}") if self.folder else (*self.schema, name)
         return ".".join(quoted(part) for part in parts if part)
-
-
-def quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
 
 
 def path_safe(text: str) -> str:

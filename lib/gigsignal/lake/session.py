@@ -28,6 +28,8 @@ _REQUIRED = {
 DELTA_OPTIONS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    # Otherwise, from Spark 4.1, Delta's parser leaves a query's parameter markers unbound.
+    "spark.sql.legacy.parameterSubstitution.constantsOnly": "true",
 }
 _TUNING = {
     "spark.databricks.delta.snapshotPartitions": "1",

@@ -1,7 +1,7 @@
 """Trains the reputation model. The driver sees counts of skill sets, daily sums and parameters, never the tasks."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pandas as pd
 from pydantic import TypeAdapter
@@ -18,7 +18,7 @@ from gigsignal.reputation.distributed import fit_hmms
 from gigsignal.reputation.embedding import LEAST_SPREAD, common_skills, learn_norms
 from gigsignal.reputation.histories import Inputs
 from gigsignal.reputation.hmm.model import Hmm
-from gigsignal.reputation.model import Competency, ReputationModel, StoredSplit
+from gigsignal.reputation.model import Competency, ReputationModel
 from gigsignal.reputation.tasks import (
     QUANTUM,
     Context,
@@ -59,7 +59,7 @@ def fit_reputation(market: Market, settings: Settings, store: Store, progress: P
     learned = _calibrate(context, market, norms, inputs, [fit.hmm for fit in fits], split)
     model = ReputationModel(
         scale=scale,
-        split=StoredSplit(**asdict(split)),
+        split=split,
         norms=norms,
         inputs=inputs,
         competencies=list(map(Competency, top_skills, fits, learned.transitions, learned.occupancy)),

@@ -14,7 +14,7 @@ from gigsignal.reputation.competencies import Norms
 from gigsignal.reputation.histories import Inputs
 from gigsignal.reputation.hmm.model import Fit
 from gigsignal.reputation.kalman import Kalman
-from gigsignal.section import SplitBy
+from gigsignal.splits import Split
 
 FORMAT = 1
 StoredFit = Annotated[Fit, PlainValidator(Fit.from_dict), PlainSerializer(Fit.to_dict)]
@@ -87,19 +87,9 @@ class Baselines:
 
 
 @dataclass(frozen=True)
-class StoredSplit:
-    """The fields of `splits.Split`, which needs Spark."""
-
-    by: SplitBy
-    seed: int
-    train_end: float
-    validation_end: float
-
-
-@dataclass(frozen=True)
 class ReputationModel:
     scale: tuple[float, float]
-    split: StoredSplit
+    split: Split
     norms: Norms
     inputs: Inputs
     competencies: list[Competency]

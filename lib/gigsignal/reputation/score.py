@@ -1,6 +1,6 @@
 """Scores every contractor with a trained model, on the executors, and lays the result out as tables."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from gigsignal.reputation.estimates import ABLATIONS, PER_COMPETENCY, PER_TASK, 
 from gigsignal.reputation.metrics import measure
 from gigsignal.reputation.model import ReputationModel
 from gigsignal.reputation.tasks import Progress, by_bucket, rated_tasks, with_companions, with_context
-from gigsignal.splits import Split, uniform
+from gigsignal.splits import uniform
 
 _MOST_MEASURED_TASKS = 2_000_000
 
@@ -43,7 +43,7 @@ def score_reputation(
         )
     progress("Scoring every contractor's history")
     model = replace(model, norms=replace(model.norms, vocabulary=with_companions(model.norms.vocabulary, market)))
-    tasks = rated_tasks(market, model.scale, Split(**asdict(model.split)))
+    tasks = rated_tasks(market, model.scale, model.split)
     tasks, calendar, _ = with_context(tasks, market, model.norms, store, "scored_tasks")
     competencies = range(len(model.competencies))
     schema = ", ".join(

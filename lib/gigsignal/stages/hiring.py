@@ -16,7 +16,7 @@ from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.tallies import RULES_OF_THUMB
 from gigsignal.inputs.funnel import TRAINS
 from gigsignal.inputs.market import Market
-from gigsignal.splits import SPLITS
+from gigsignal.section import SPLITS
 from gigsignal.stages.results import Results, Rows, as_rows, model_row
 from gigsignal.workspace import Work
 

@@ -16,8 +16,9 @@ from gigsignal.hiring.model.pools import Pools, Source
 from gigsignal.hiring.model.resident import one_thread
 from gigsignal.hiring.settings import HiringSettings, StudySettings
 from gigsignal.hiring.study.inspection import embedding, sensitivity
-from gigsignal.hiring.study.sample import SPLITS, describe, paper_attributes, paper_sample
+from gigsignal.hiring.study.sample import describe, paper_attributes, paper_sample
 from gigsignal.hiring.study.trials import METRICS, Trials
+from gigsignal.section import SPLITS
 
 _PAPER_GRID_POOLS = 7448
 _INSPECTED_SEEDS = 5

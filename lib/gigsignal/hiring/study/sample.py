@@ -10,8 +10,8 @@ import pandas as pd
 
 from gigsignal.hiring.model.pools import Pools, Source, regroup
 from gigsignal.hiring.model.scaling import zero_missing
+from gigsignal.section import SPLITS
 
-SPLITS = ("train", "validation", "test")
 CHUNK_BIDS = 65_536
 _BEYOND_THE_PAPER = ("invited", "rehires", "same_country")
 

@@ -1,0 +1,75 @@
+"""How long gigsignal takes, and in how much memory, on simulated markets up to the hiring paper's size.
+
+    python scripts/benchmarks/scale.py [SECTION ...] [--folder DIR]
+
+stages     a run beside plain Spark SQL, a run on a tenth of the posts, and the nightly job (the default)
+commands   every other command and Python call, on 1,000 posts and on all
+skew       one country, category and contractor with most of the rows
+limits     input past the stated limits, under a memory cap
+streaming  a training set that is larger than its memory budget
+workers    two pinned single-core workers against one
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import scale_commands
+import scale_strain
+from processes import Usage, gigsignal, heading, measure, row
+from scale_markets import PAPER_POSTS, Markets
+
+
+def stages(markets: Markets, peer: Path) -> None:
+    market = markets.input(markets.posts)
+    plain = measure([sys.executable, peer, market, markets.scratch("plain")])
+    markets.scratch("plain")
+    small, full = markets.run(markets.tenth), markets.run(markets.posts)
+    # Any change to the rules of cleaning stops the run's work files from being reused, as new data would.
+    nightly = gigsignal(
+        "score", "--input", market, "--output", markets.output(markets.posts), "--set=max_reject_share=0.04"
+    )
+
+    def line(name: str, *usages: Usage | None) -> None:
+        tenth, whole, scoring = (usage or Usage() for usage in usages)
+        growth, share = whole.seconds / tenth.seconds, f"{whole.seconds / plain.seconds:.2f}"
+        row(name, tenth.seconds, whole.seconds, growth, share, whole.peak, whole.python_driver, scoring.seconds or "")
+
+    sizes = [f"{posts:,} posts, s" for posts in (markets.tenth, markets.posts)]
+    heading("stage", *sizes, "growth", "of plain SQL", "peak GiB", "Python driver, GiB", "`score`, s")
+    for name in full.stages:
+        line(name, *(usage.stages.get(name) for usage in (small, full, nightly)))
+    line("all", small, full, nightly)
+    prepared = sum(full.stages[name].seconds for name in ("start", "clean", "features"))
+    print(
+        f"\nPlain SQL: {plain.seconds:.0f} s and {plain.peak:.1f} GiB. Start, clean and features are "
+        f"{plain.seconds / prepared:.2f}x as fast. `score` takes {nightly.seconds / full.seconds:.2f} of the run. "
+        f"On a tenth, the peak is {small.peak:.1f} GiB, and the Python driver's {small.python_driver:.1f}."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("sections", nargs="*", default=["stages"], metavar="SECTION")
+    parser.add_argument("--folder", type=Path, help="keeps the markets and outputs for later sections")
+    parser.add_argument("--posts", type=int, default=PAPER_POSTS)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--peer", type=Path, default=Path(__file__).with_name("plain_sql.py"), help="a script like it")
+    options = parser.parse_args()
+    sections = {
+        "stages": lambda markets: stages(markets, options.peer),
+        "commands": scale_commands.commands,
+        "skew": scale_strain.skew,
+        "limits": scale_strain.limits,
+        "streaming": scale_strain.streaming,
+        "workers": scale_strain.workers,
+    }
+    chosen = [sections.get(name) or parser.error(f"there is no section {name}") for name in options.sections]
+    with tempfile.TemporaryDirectory() as scratch:
+        for section in chosen:
+            section(Markets((options.folder or Path(scratch)).resolve(), options.posts, options.seed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""Runs on a tenth of the posts under strain: skewed or oversized input, too little memory, or few workers."""
+
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import processes
+from processes import heading, row
+from scale_markets import Change, Markets
+
+import gigsignal
+from gigsignal.inputs.schema import MAX_CONTRACTS_PER_CONTRACTOR, MAX_SKILLS_PER_POST
+
+SHARE = 0.9
+GIANT = 1
+"""An id that the simulator never gives."""
+
+
+def skew(markets: Markets) -> None:
+    """The giant bids on most posts, which is as much as one contractor can, and holds most contracts."""
+
+    def giant(rows: pd.DataFrame) -> pd.DataFrame:
+        theirs = ~rows.post_id.duplicated() & (rows.post_id % 100 < 100 * SHARE)
+        return rows.assign(contractor_id=rows.contractor_id.mask(theirs, GIANT))
+
+    changes: dict[str, Change] = {
+        "posts": lambda posts: _mostly(_mostly(posts, "category"), "employer_country"),
+        "contractors": lambda contractors: _mostly(contractors, "country"),
+        "bids": giant,
+        "contracts": lambda contracts: giant(contracts).head(MAX_CONTRACTS_PER_CONTRACTOR),
+    }
+    even = markets.run(markets.tenth)
+    skewed = processes.gigsignal(
+        "run", "--input", markets.changed(markets.tenth, changes), "--output", markets.scratch("skewed")
+    )
+    heading("stage", "as simulated, s", "skewed, s")
+    for name, usage in even.stages.items():
+        row(name, usage.seconds, skewed.stages[name].seconds)
+    row("all", even.seconds, skewed.seconds)
+
+
+def limits(markets: Markets) -> None:
+    skills = "|".join(map(str, range(50 * MAX_SKILLS_PER_POST)))
+    cases: dict[str, dict[str, Change]] = {
+        "one post has every bid": {"bids": lambda b: b.assign(post_id=b.post_id.min(), contractor_id=b.index)},
+        "one contractor has a contract for every post": {
+            "contracts": lambda c: c.sample(markets.tenth, replace=True).assign(
+                contractor_id=GIANT, post_id=c.post_id.min() + np.arange(markets.tenth)
+            )
+        },
+        "a post has 10,000 skills": {"posts": lambda p: p.assign(skills=p.skills.mask(p.index == 0, skills))},
+    }
+    heading("with a heap of 1 GiB", "refused after, s", "peak GiB", "message")
+    for name, changes in cases.items():
+        places = "--input", markets.changed(markets.tenth, changes), "--output", markets.scratch("refused")
+        usage = processes.gigsignal("run", *places, "--set=spark.driver.memory=1g", fails=True)
+        row(name, usage.seconds, usage.peak, usage.said.splitlines()[-1])
+
+
+def streaming(markets: Markets) -> None:
+    heading("`hiring.memory_gb`", "train, s", "Python driver, GiB", "test L", "top-1")
+    output = shutil.copytree(markets.published(markets.tenth), markets.scratch("streamed"))
+    for budget in (4, 0.02):
+        places = "--input", markets.input(markets.tenth), "--output", output
+        train = processes.gigsignal("run", *places, f"--set=hiring.memory_gb={budget}").stages["train"]
+        metrics = gigsignal.open_published(gigsignal.load_settings(output=output)).table("metrics", model=["dcm"])
+        test = metrics[(metrics.split == "test") & metrics.category.isna()].set_index("metric").value
+        row(str(budget), train.seconds, train.python_driver, f"{test.log_likelihood:.4f}", f"{test.top_1:.4f}")
+
+
+def workers(markets: Markets) -> None:
+    sys.path.append(str(Path(__file__).parents[2] / "tests"))
+    from standalone import finish, package, standalone_cluster
+
+    archive, seconds = package(markets.scratch("dist"), "--no-dependencies"), []
+    tuned = ["spark.executor.extraJavaOptions=-XX:+UseSerialGC", "spark.driver.extraJavaOptions=-XX:+UseParallelGC"]
+    tuned += ["spark.executor.memory=2g", "spark.sql.shuffle.partitions=16"]
+    for names in (["first"], ["first", "second"]):
+        (folder := markets.scratch("cluster")).mkdir()
+        places = "--input", markets.input(markets.tenth), "--output", folder / "output"
+        with standalone_cluster(folder, names, pinned=True) as cluster:
+            start, (job, log) = time.monotonic(), cluster.submit("run", archive, sys.executable, *places, conf=tuned)
+            with job as process:
+                finish(process, log)
+            whole = time.monotonic() - start
+        run = gigsignal.open_published(gigsignal.load_settings(output=folder / "output")).run
+        seconds.append(run.stage_seconds | {"all": whole})
+    heading("stage", "one worker, s", "two workers, s", "speed-up")
+    for name, (one, two) in pd.DataFrame(seconds).items():
+        row(name, one, two, f"{one / two:.2f}")
+
+
+def _mostly(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    chosen = np.random.default_rng(0).random(len(rows)) < SHARE
+    return rows.assign(**{column: rows[column].mask(chosen, rows[column].mode()[0])})
