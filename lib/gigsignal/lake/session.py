@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession
 
 from gigsignal.errors import GigsignalError
 
-_SMALL_INPUT_BYTES = 30 * 2**20
+_SMALL_INPUT_BYTES = 10 * 2**20
 
 # What results depend on. Set on every session, and put back on one that is not ours.
 _REQUIRED = {
