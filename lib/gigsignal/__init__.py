@@ -5,7 +5,10 @@ from typing import Any
 
 # Imported on first use, so that the numerical cores load without Spark and `--help` loads almost nothing.
 _PUBLIC = {
-    "api": ("check", "forget", "rollback", "run", "run_stage", "score", "study", "register"),
+    "api": ("run", "run_stage", "score", "study"),
+    "feasibility": ("check",),
+    "upkeep": ("forget", "rollback"),
+    "lake.functions": ("register",),
     "config": ("Settings", "load_settings"),
     "errors": ("GigsignalError",),
     "pipeline": ("open_run",),

@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame, SparkSession
 from gigsignal.config import Settings
 from gigsignal.console import Console
 from gigsignal.errors import GigsignalError, InputError
+from gigsignal.feasibility import feasibility, obstacles
 from gigsignal.hiring.design import Design
 from gigsignal.hiring.features import design_features
 from gigsignal.hiring.model.model import HiringModel
@@ -30,7 +31,6 @@ from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord, package_versions
 from gigsignal.lake.session import spark_session
 from gigsignal.report.files import check_pages_are_ours, write_report
-from gigsignal.reputation.fit import fit_reputation
 from gigsignal.reputation.model import ReputationModel
 from gigsignal.stages import hiring, reputation
 from gigsignal.stages.results import Results, gather_tables
@@ -93,8 +93,7 @@ class Run:
         return self._market
 
     def features(self) -> hiring.Dataset:
-        if obstacle := hiring.obstacle(self._market, self.settings):
-            raise InputError(f"There can be no hiring model: {obstacle}.")
+        self._require("hiring")
         return self._features(lambda: design_features(self._market, self.settings), None)
 
     def train(self) -> HiringModel:
@@ -109,8 +108,9 @@ class Run:
         return HiringModel.from_dict(self.workspace.stage("train", key, fill).facts)
 
     def fit(self) -> ReputationModel:
-        if obstacle := reputation.obstacle(self._market):
-            raise InputError(f"There can be no reputation model: {obstacle}.")
+        from gigsignal.reputation.fit import fit_reputation  # gensim takes seconds to import, and scoring needs none
+
+        self._require("reputation")
 
         def fill(work: Work) -> None:
             work.facts = fit_reputation(self._market, self.settings, work.store, self.console.progress).to_dict()
@@ -190,6 +190,10 @@ class Run:
         self.console.say(*notes)
         return {kind: self._best_of_new_and_published(kind, scorers[kind]) for kind in possible}
 
+    def _require(self, kind: str) -> None:
+        if obstacle := obstacles(self._market, self.settings)[kind]:
+            raise InputError(f"There can be no {kind} model: {obstacle}.")
+
     def _best_of_new_and_published(self, kind: str, score: Callable[[StoredModel | None], Results]) -> Results:
         new = score(None)
         if not new.flaw:
@@ -241,13 +245,3 @@ class Run:
 
 
 _CAN_SCORE = {"hiring": hiring.check_can_score, "reputation": reputation.check_can_score}
-
-
-def feasibility(market: Market, settings: Settings) -> tuple[list[str], list[str]]:
-    """The kinds of model that this input can train, and notes on what it cannot give. Stops if there is none."""
-    obstacles = {"hiring": hiring.obstacle(market, settings), "reputation": reputation.obstacle(market)}
-    notes = [f"No {kind} model: {obstacle}." for kind, obstacle in obstacles.items() if obstacle]
-    if all(obstacles.values()):
-        raise InputError(" ".join(notes))
-    dropped = [] if obstacles["hiring"] else hiring.dropped_attributes(market, settings)
-    return [kind for kind, obstacle in obstacles.items() if not obstacle], notes + dropped

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gigsignal import storage
+from gigsignal.feasibility import feasibility
 from gigsignal.hiring.study import run as hiring_study
-from gigsignal.pipeline import Run, feasibility
+from gigsignal.pipeline import Run
 from gigsignal.report.files import write_study
 from gigsignal.reputation.study import run as reputation_study
 from gigsignal.section import SPLITS

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gigsignal.arrow_cells import table_from_bytes, table_to_bytes
 from gigsignal.hiring.model.pools import Pools
 
 POOLS_PER_BLOCK = 1000
@@ -66,17 +67,6 @@ def each_row(batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
     for batch in batches:
         for position in range(len(batch)):
             yield batch.slice(position, 1).to_pylist()[0]
-
-
-def table_to_bytes(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue().to_pybytes()
-
-
-def table_from_bytes(content: bytes) -> pa.Table:
-    return pa.ipc.open_stream(content).read_all()
 
 
 def _save(array: np.ndarray) -> bytes:

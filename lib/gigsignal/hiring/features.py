@@ -5,42 +5,27 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+import pyarrow.compute as pc
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from gigsignal.buckets import PIECES, Buckets
 from gigsignal.config import Settings
 from gigsignal.hiring import blocks
 from gigsignal.hiring.attributes import ATTRIBUTES, BY_COUNTRY
+from gigsignal.hiring.availability import unmet_needs, wanted_attributes
 from gigsignal.hiring.country import FOLDS, NO_FOLD, PAIR, CountryMatch
 from gigsignal.hiring.design import Design
 from gigsignal.hiring.packing import pack_pools
-from gigsignal.history.as_of import Bidders
+from gigsignal.history.as_of import Bidders, profiles_in_force
 from gigsignal.history.columns import numbers
 from gigsignal.inputs.funnel import TRAINS
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.schema import SKILL_SEPARATOR, SUB_RATINGS
-from gigsignal.parallel import map_buckets, stack, unstack
 from gigsignal.splits import Split, uniform
 
 _FROM_BID = ("period_days", "price", "invited")
 _FROM_POOL = (*BY_COUNTRY, "price_budget")
-_DESCRIBED = "post_id string, contractor_id string, hired boolean, completed boolean, country string, values binary"
-
-
-def unmet_needs(market: Market, attribute: str) -> list[str]:
-    """The input columns that an attribute needs and that hold no value."""
-    if attribute not in ATTRIBUTES:
-        return [] if market.has(f"bids.{attribute}") else [f"bids.{attribute}"]
-    unmet = [column for column in ATTRIBUTES[attribute].needs if not market.has(column)]
-    if ATTRIBUTES[attribute].from_history and not (market.has("bids.bid_at") or market.has("posts.posted_at")):
-        unmet.append("bids.bid_at")
-    return unmet
-
-
-def wanted_attributes(settings: Settings) -> list[str]:
-    excluded = settings.hiring.exclude_features
-    excluded += BY_COUNTRY if "country_match" in excluded else ()
-    return [name for name in (*ATTRIBUTES, *settings.hiring.extra_features) if name not in excluded]
 
 
 def design_features(market: Market, settings: Settings) -> Design:
@@ -51,10 +36,14 @@ def design_features(market: Market, settings: Settings) -> Design:
     if "country_match" not in attributes:
         return Design(attributes, split, CountryMatch([]))
     training = assign_splits(market.pools, split).where(F.col("split") == "train")
-    winners = _describe_bids(market, market.bids.where("hired"), market.rows["posts"], [], market.contracts.limit(0))
+    buckets, hired = Buckets.for_rows(market.rows["posts"]), market.bids.where("hired")
+    bids = hired.select("contractor_id", "post_id", _bid_time())
+    winners = buckets.map(
+        _countries, "post_id string, country string", "contractor_id", bids=bids, profiles=_profiles(market)
+    )
     hires = (
         training.select("post_id", F.coalesce("category_key", F.lit("")).alias("category"), "employer_country", "fold")
-        .join(winners.select("post_id", "country"), "post_id")
+        .join(winners, "post_id")
         .dropna()
         .groupBy(*PAIR, "fold")
         .count()
@@ -74,66 +63,67 @@ def assign_splits(pools: DataFrame, split: Split, published: DataFrame | None = 
 
 def feature_blocks(market: Market, pools: DataFrame, design: Design) -> DataFrame:
     """One row for each block of whole pools, with raw and pool-scaled attributes. `pools` is from `assign_splits`."""
-    rows = market.rows["bids"]
+    buckets = Buckets.for_rows(market.rows["bids"])
     of_bidder = [name for name in design.attributes if name not in _FROM_POOL]
     if "price_budget" in design.attributes and "price" not in of_bidder:
         of_bidder.append("price")
-    bids = _describe_bids(market, market.bids, rows, of_bidder, market.contracts)
     trains = F.col("status") == TRAINS
-    about_pool = F.struct(
+    posts = pools.where("size > 0").select(
         F.coalesce("split", F.when(trains | F.col("is_new"), blocks.NEW).otherwise(blocks.UNUSED)).alias("part"),
         trains.alias("trains"),
         (F.col("price_type") == "hourly").alias("hourly"),
-        *("category", "category_key", "split", "fold", "employer_country", "budget", "budget_min"),
-    )
-    together = stack(
-        # Hashes, and so never the input's row order, decide where a pool and a bid stand.
-        bids.withColumn("place", F.xxhash64("post_id", "contractor_id")),
-        pools.where("size > 0").select("post_id", F.xxhash64("post_id").alias("place"), about_pool.alias("pool")),
+        *("post_id", "category", "category_key", "split", "fold", "employer_country", "budget", "budget_min"),
     )
     pack = partial(pack_pools, carried=of_bidder, attributes=design.attributes, country=design.country)
-    return map_buckets(together, "post_id", rows, pack, blocks.SCHEMA)
+    return buckets.map(pack, blocks.SCHEMA, "post_id", _described_bids(market, buckets, of_bidder), posts=posts)
 
 
-def _describe_bids(market: Market, bids: DataFrame, rows: int, names: Sequence[str], contracts: DataFrame) -> DataFrame:
-    """Each bid with its bidder's country, and these attributes as one string of doubles, which shuffles cheaply."""
+def _described_bids(market: Market, buckets: Buckets, names: Sequence[str]) -> DataFrame:
+    """Each bid with its bidder's country and these attributes, in pieces by post."""
     of_post = [F.col(f"post_{name}").alias(name) for name in ("category", "skills", "employer_id")]
-    own = [name for name in names if name in _FROM_BID or name not in ATTRIBUTES]
+    own = [F.col(name).alias(f"own_{name}") for name in names if name in _FROM_BID or name not in ATTRIBUTES]
     outcome = ["rated_at", "rating", "completed", "on_time", "on_budget", "amount", *SUB_RATINGS]
-    events = stack(
-        bids.select(
-            "contractor_id",
-            "post_id",
-            *of_post,
-            F.coalesce("bid_at", "post_posted_at").alias("time"),
-            F.struct("hired", *[F.col(name).alias(f"own_{name}") for name in own]).alias("bid"),
-        ),
-        contracts.select(
-            "contractor_id", "post_id", *of_post, F.col("ended_at").alias("time"), F.struct(*outcome).alias("contract")
-        ),
-        market.contractors.select(
-            "contractor_id",
-            F.array_join("skills", SKILL_SEPARATOR).alias("skills"),
-            F.col("valid_from").alias("time"),
-            F.struct("country", "membership", "verification").alias("profile"),
-        ),
+    keys, knows_completion = ("contractor_id", "post_id"), market.has("contracts.completed")
+    bids = market.bids.select(*keys, *of_post, _bid_time(), "hired", *own, F.xxhash64("post_id").alias("post_hash"))
+    contracts = market.contracts.select(*keys, *of_post, F.col("ended_at").alias("time"), *outcome)
+
+    def describe(**tables: pa.Table) -> Iterator[pa.RecordBatch]:
+        if len(tables["bids"]):
+            yield buckets.cut("bids", _describe(Bidders(**tables), names, knows_completion))
+
+    return buckets.map(describe, PIECES, "contractor_id", bids=bids, contracts=contracts, profiles=_profiles(market))
+
+
+def _describe(bidders: Bidders, names: Sequence[str], knows_completion: bool) -> pa.Table:
+    bids, known = bidders.bids, bidders.attributes()
+    columns = [known[name] if name in known else numbers(bids[f"own_{name}"]) for name in names]
+    # One string of doubles for each bid, so that reordering bids costs one copy each.
+    values = np.ascontiguousarray(np.reshape(columns, (len(names), len(bids))).T)
+    return pa.table(
+        {
+            **{name: bids[name] for name in ("post_id", "contractor_id", "hired")},
+            "hash": bids["post_hash"],
+            # Hashes, and so never the input's row order, decide where a bid stands in its pool.
+            "place": pc.bit_wise_xor(bids["hash"], bids["post_hash"]),
+            "completed": bidders.of_own_contract("completed").fill_null(not knows_completion),
+            "country": bidders.of_profile("country"),
+            "values": pa.Array.from_buffers(pa.binary(values[0].nbytes), len(bids), [None, pa.py_buffer(values)]),
+        }
     )
-    describe = partial(_describe_bucket, names=names, knows_completion=market.has("contracts.completed"))
-    return map_buckets(events, "contractor_id", rows, describe, _DESCRIBED)
 
 
-def _describe_bucket(events: pa.Table, names: Sequence[str], knows_completion: bool) -> Iterator[pa.RecordBatch]:
-    bidders = Bidders(*unstack(events, "bid", "contract", "profile"))
-    bids = bidders.bids
-    known = bidders.attributes() if names else {}
-    values = np.empty((len(bids), len(names)))
-    for position, name in enumerate(names):
-        values[:, position] = known[name] if name in known else numbers(bids[f"own_{name}"])
-    offsets = np.arange(len(bids) + 1, dtype=np.int32) * values.itemsize * len(names)
-    described = {
-        **{name: bids[name] for name in ("post_id", "contractor_id", "hired")},
-        "completed": bidders.of_own_contract("completed").fill_null(not knows_completion),
-        "country": bidders.of_profile("country"),
-        "values": pa.Array.from_buffers(pa.binary(), len(bids), [None, pa.py_buffer(offsets), pa.py_buffer(values)]),
-    }
-    yield from pa.table(described).to_batches()
+def _countries(bids: pa.Table, profiles: pa.Table) -> list[pa.RecordBatch]:
+    country = profiles["country"].take(profiles_in_force(bids, profiles))
+    return pa.table({"post_id": bids["post_id"], "country": country}).to_batches()
+
+
+def _bid_time() -> Column:
+    return F.coalesce("bid_at", "post_posted_at").alias("time")
+
+
+def _profiles(market: Market) -> DataFrame:
+    return market.contractors.select(
+        F.array_join("skills", SKILL_SEPARATOR).alias("skills"),
+        F.col("valid_from").alias("time"),
+        *("contractor_id", "country", "membership", "verification"),
+    )

@@ -21,19 +21,15 @@ def price_budget(price: np.ndarray, budget_min: np.ndarray | float) -> np.ndarra
 
 
 def pack_pools(
-    rows: pa.Table, carried: Sequence[str], attributes: Sequence[str], country: CountryMatch
+    posts: pa.Table, bids: pa.Table, carried: Sequence[str], attributes: Sequence[str], country: CountryMatch
 ) -> Iterator[pa.RecordBatch]:
-    """`rows` holds pools, and bids with their `carried` attributes packed in `values`."""
-    is_pool = rows["pool"].is_valid()
-    posts = rows.select(["post_id", "place", "pool"]).filter(is_pool).flatten()
-    posts = posts.rename_columns([name.removeprefix("pool.") for name in posts.column_names])
-    posts = posts.sort_by([("part", "ascending"), ("place", "ascending")])
-    pool_of = pc.index_in(rows["post_id"], posts["post_id"].combine_chunks()).to_numpy()
-    bid_rows = np.flatnonzero(~is_pool.to_numpy())
-    bid_rows = bid_rows[np.lexsort((rows["place"].to_numpy()[bid_rows], pool_of[bid_rows]))]
-    bids, pool_of = rows.drop_columns(["pool", "post_id", "place"]).take(bid_rows), pool_of[bid_rows]
+    """`bids` have their `carried` attributes packed in `values`."""
+    posts = posts.sort_by([("part", "ascending"), ("hash", "ascending")])
+    pool_of = pc.index_in(bids["post_id"], posts["post_id"].combine_chunks()).to_numpy()
+    order = np.lexsort((bids["place"].to_numpy(), pool_of))
+    bids, pool_of = bids.drop_columns(["post_id", "hash", "place"]).take(order), pool_of[order]
 
-    packed = np.frombuffer(bids["values"].combine_chunks().buffers()[2], count=len(bids) * len(carried))
+    packed = np.frombuffer(bids["values"].chunk(0).buffers()[1], count=len(bids) * len(carried))
     columns = dict(zip(carried, packed.reshape(len(bids), len(carried)).T, strict=True))
     category = posts["category_key"].fill_null("").to_numpy()
     if "price_budget" in attributes:
@@ -60,7 +56,7 @@ def pack_pools(
         values = np.array([columns[name][own] for name in attributes]).T
         yield Block(
             part=posts["part"][first].as_py(),
-            number=posts["place"][first].as_py(),
+            number=posts["hash"][first].as_py(),
             pools=Pools.of(sizes[first:end], values, *(array[first:end] for array in about_pools)),
             values=values,
             posts=posts.select(["post_id", "category", "split"])[first:end],

@@ -8,8 +8,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from gigsignal.arrow_cells import table_from_bytes, table_to_bytes
 from gigsignal.hiring import tallies
-from gigsignal.hiring.blocks import Block, each_row, table_from_bytes, table_to_bytes
+from gigsignal.hiring.blocks import Block, each_row
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.scaling import per_bid, starts_of
 

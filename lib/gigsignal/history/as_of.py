@@ -13,6 +13,13 @@ from gigsignal.inputs.schema import SUB_RATINGS
 _TOP_EARNING_SCORE = 10
 
 
+def profiles_in_force(bids: pa.Table, profiles: pa.Table) -> pa.Array:
+    """The row of each bidder's profile at the time of the bid. Null where there was none."""
+    bidder, owner = codes(bids["contractor_id"], profiles["contractor_id"])
+    rows = Ledger(owner, times(profiles["time"], UNKNOWN)).latest(bidder, times(bids["time"], UNKNOWN) + 1)
+    return pa.array(rows, mask=rows < 0)
+
+
 class Bidders:
     """Bids, with the contracts and profile versions of everyone who made them.
 
@@ -23,19 +30,17 @@ class Bidders:
         # A fixed order, so that sums round the same way whatever order the rows came in.
         self.bids, self.contracts, self.profiles = bids, contracts.sort_by("post_id"), profiles
         tables = (self.bids, self.contracts, self.profiles)
-        self._bidder, self._worker, self._owner = codes(*(table["contractor_id"] for table in tables))
+        self._bidder, self._worker = codes(bids["contractor_id"], self.contracts["contractor_id"])
         self._asked, self._worked, self._listed = skill_rows(*(table["skills"] for table in tables))
         self._time = times(bids["time"], UNKNOWN)
         self._ended, self._rated = (times(self.contracts[name], NEVER) for name in ("time", "rated_at"))
         bid_on, worked_on = codes(bids["post_id"], self.contracts["post_id"])
         self.own_contract = pd.Index(pair(self._worker, worked_on)).get_indexer(pair(self._bidder, bid_on))
         """The row of the contract that came of each bid, or -1."""
-        versions = Ledger(self._owner, times(profiles["time"], UNKNOWN))
-        self.profile = versions.latest(self._bidder, self._time + 1)
-        """The row of the profile in force at each bid, or -1."""
+        self._profile_row = profiles_in_force(bids, profiles)
 
     def of_profile(self, name: str) -> pa.ChunkedArray:
-        return self.profiles[name].take(pa.array(self.profile, mask=self.profile < 0))
+        return self.profiles[name].take(self._profile_row)
 
     def of_own_contract(self, name: str) -> pa.ChunkedArray:
         return self.contracts[name].take(pa.array(self.own_contract, mask=self.own_contract < 0))
@@ -51,9 +56,10 @@ class Bidders:
     def _profile(self) -> Iterator[tuple[str, np.ndarray]]:
         for name in ("membership", "verification"):
             yield name, numbers(self.of_profile(name))
-        wanted = pd.Index(pair(self.profile[self._asked.row], self._asked.skill))
+        profile = self._profile_row.fill_null(-1).to_numpy()
+        wanted = pd.Index(pair(profile[self._asked.row], self._asked.skill))
         match = self._asked.share(wanted.isin(pair(self._listed.row, self._listed.skill)), len(self.bids))
-        yield "profile_skill_match", np.where(self.profile < 0, np.nan, match)
+        yield "profile_skill_match", np.where(profile < 0, np.nan, match)
 
     def _jobs(self) -> Iterator[tuple[str, np.ndarray]]:
         completed, on_time, on_budget = (

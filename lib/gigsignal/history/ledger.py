@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from gigsignal.compiled import compiled
+
 NEVER = np.iinfo(np.int64).max
 """The time of an event that has not happened."""
 UNKNOWN = np.iinfo(np.int64).min
@@ -17,9 +19,9 @@ class Ledger:
 
     def __init__(self, accounts: np.ndarray, times: np.ndarray) -> None:
         self._order = np.lexsort((times, accounts))
-        self._accounts, self._starts = np.unique(accounts[self._order], return_index=True)
-        self._times = np.unique(times)
-        self._keys = self._key(np.searchsorted(self._accounts, accounts), times)[self._order]
+        self._accounts, self._times = accounts[self._order], times[self._order]
+        distinct, starts = np.unique(self._accounts, return_index=True)
+        self._index, self._bounds = pd.Index(distinct), np.append(starts, len(times))
 
     def latest(self, accounts: np.ndarray, before: np.ndarray) -> np.ndarray:
         """For each question, the index of its account's last event strictly before its time, or -1."""
@@ -28,20 +30,23 @@ class Ledger:
     def totals(self, values: np.ndarray, accounts: np.ndarray, before: np.ndarray) -> np.ndarray:
         """Sums [k, questions] of `values` [k, events] over each account's events strictly before the time asked."""
         # Summed per account: differences of one long sum would carry rounding from other people's later events.
-        running = pd.DataFrame(values.T[self._order]).groupby(self._keys // self._span).cumsum().to_numpy(float)
+        running = pd.DataFrame(values.T[self._order]).groupby(self._accounts).cumsum().to_numpy(float)
         return np.hstack([running.T, np.zeros((len(values), 1))]).take(self._position(accounts, before), axis=1)
 
-    @property
-    def _span(self) -> int:
-        return len(self._times) + 1
-
-    def _key(self, account_ranks: np.ndarray, times: np.ndarray) -> np.ndarray:
-        return account_ranks * self._span + np.searchsorted(self._times, times)
-
     def _position(self, accounts: np.ndarray, before: np.ndarray) -> np.ndarray:
-        positions = np.full(len(accounts), -1)
-        ranks = pd.Index(self._accounts).get_indexer(accounts)
-        known = np.flatnonzero(ranks >= 0)
-        last = np.searchsorted(self._keys, self._key(ranks[known], before[known])) - 1
-        positions[known] = np.where(last >= self._starts[ranks[known]], last, -1)
-        return positions
+        # A copy, because numba would compile the search again for a read-only array.
+        return _search(self._times, self._bounds, self._index.get_indexer(accounts), np.array(before))
+
+
+@compiled()
+def _search(times: np.ndarray, bounds: np.ndarray, accounts: np.ndarray, before: np.ndarray) -> np.ndarray:
+    """A binary search within each question's own account, whose events lie between two of `bounds`."""
+    positions = np.empty_like(accounts)
+    for question, account in enumerate(accounts):
+        start, end = (bounds[account], bounds[account + 1]) if account >= 0 else (0, 0)
+        low, high = start, end
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if times[middle] < before[question] else (low, middle)
+        positions[question] = low - 1 if low > start else -1
+    return positions

@@ -43,6 +43,8 @@ from gigsignal.inputs.tally import Currency, check_currencies, tally
 from gigsignal.parallel import Store, side_by_side
 from gigsignal.spark_errors import reading
 
+_POST_MONEY = ("post_currency", "post_exchange_rate")
+
 
 def clean_market(
     spark: SparkSession,
@@ -117,7 +119,7 @@ class _Cleaning:
             "currency": F.coalesce("currency", "post_currency"),
             "exchange_rate": rate,
         }
-        return self._keep(erase(bids.withColumns(converted), self.forgotten), BIDS)
+        return self._keep(erase(bids.withColumns(converted).drop(*_POST_MONEY), self.forgotten), BIDS)
 
     def _contracts(self, posts: DataFrame) -> DataFrame:
         is_rated = F.coalesce("rating", *SUB_RATINGS).isNotNull()
@@ -125,7 +127,7 @@ class _Cleaning:
             "amount": F.col("amount") * F.coalesce("post_exchange_rate", F.lit(1.0)),
             "rated_at": F.when(is_rated, F.coalesce("rated_at", "ended_at")),
         }
-        contracts = self._with_post(CONTRACTS, posts).withColumns(converted)
+        contracts = self._with_post(CONTRACTS, posts).withColumns(converted).drop(*_POST_MONEY)
         contracts = self._keep(erase(contracts, self.forgotten), CONTRACTS)
         if "contracts" in self.counts and self.counts["contracts"].used > MAX_CONTRACTS_PER_CONTRACTOR:
             check_career_lengths(contracts.where(F.col(FATE) == USED))

@@ -51,9 +51,9 @@ def form_pools(posts: DataFrame, judged_bids: DataFrame) -> DataFrame:
 
 
 def count_pools(pools: DataFrame) -> dict[str, int]:
-    too_large = F.max(F.when(F.col("size") > MAX_BIDS_PER_POST, F.col("post_id"))).alias("too_large")
-    statuses = pools.groupBy("status").agg(F.count("*").alias("posts"), too_large).collect()
-    for post_id in filter(None, (status.too_large for status in statuses)):
+    statuses = pools.groupBy("status").agg(F.count("*").alias("posts"), F.max("size").alias("largest")).collect()
+    if any(status.largest > MAX_BIDS_PER_POST for status in statuses):
+        post_id = pools.agg(F.max_by("post_id", "size")).collect()[0][0]
         raise InputError(f"bids: post {post_id} has more than {MAX_BIDS_PER_POST:,} bids, which is the limit.")
     return dict(sorted((status.status, status.posts) for status in statuses))
 

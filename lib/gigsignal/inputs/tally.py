@@ -10,7 +10,7 @@ from gigsignal.errors import InputError
 from gigsignal.inputs.funnel import Refusal, TableCount
 from gigsignal.inputs.read import RawTable
 from gigsignal.inputs.rows import FATE, REASON, REFUSED, ROW, USED
-from gigsignal.inputs.schema import MAX_SKILLS_PER_POST, POSTS, Kind
+from gigsignal.inputs.schema import MAX_SKILLS_PER_POST, POSTS, Kind, Table
 
 _EXAMPLE_LENGTH = 300
 _MONEY = ("price", "budget_min", "budget_max")
@@ -32,21 +32,22 @@ def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCoun
     table, origin = raw.plan.table, raw.plan.origin
     ratings = [name for name, kind in table.columns.items() if kind is Kind.RATING]
     money = [name for name in _MONEY if name in table.columns]
-    summaries = [F.count("*").alias("_rows"), F.min(F.substring(ROW, 1, _EXAMPLE_LENGTH)).alias(ROW)]
-    summaries += [F.count_if(_is_filled(name, kind)).alias(f"filled {name}") for name, kind in table.columns.items()]
+    # Numbers only: an aggregate of text would make Spark sort every row.
+    summaries = [F.count("*").alias("_rows")]
+    summaries += [F.count_if(_is_filled(name, table)).alias(f"filled {name}") for name in table.names]
     summaries += [F.array(F.min(name), F.max(F.nanvl(name, F.lit(None)))).alias(f"range {name}") for name in ratings]
     currency = F.lit(None).cast("string")
     if money:
         currency = F.when(F.coalesce(*money).isNotNull() & (F.col(FATE) == USED), F.col("currency"))
         summaries.append(F.array(F.min("exchange_rate"), F.max("exchange_rate")).alias("_rates"))
     if table is POSTS:
-        summaries.append(F.max(F.when(F.size("skills") > MAX_SKILLS_PER_POST, F.col("post_id"))).alias("_too_wide"))
+        summaries.append(F.max(F.size("skills")).alias("_most_skills"))
     groups = [row.asDict() for row in rows.groupBy(FATE, REASON, currency.alias("_in")).agg(*summaries).collect()]
 
     if not groups:
         raise InputError(f"{origin} has no rows.")
     used = [group for group in groups if group[FATE] == USED]
-    refusals = [Refusal(group[REASON], group["_rows"], group[ROW]) for group in groups if group[FATE] == REFUSED]
+    refusals = _refusals(rows) if any(group[FATE] == REFUSED for group in groups) else []
     count = TableCount(
         origin=origin,
         fates={fate: sum(g["_rows"] for g in groups if g[FATE] == fate) for fate in sorted({g[FATE] for g in groups})},
@@ -56,7 +57,8 @@ def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCoun
     )
     seen = {name: [end for group in groups for end in group[f"range {name}"] if end is not None] for name in ratings}
     _check_rejects(count, seen, settings)
-    for post_id in filter(None, (group.get("_too_wide") for group in used)):
+    if any(group.get("_most_skills", 0) > MAX_SKILLS_PER_POST for group in used):
+        post_id = rows.where(F.col(FATE) == USED).agg(F.max_by("post_id", F.size("skills"))).collect()[0][0]
         raise InputError(f"{origin}: post {post_id} has more than {MAX_SKILLS_PER_POST} skills, which is the limit.")
     return count, [
         Currency(
@@ -81,8 +83,16 @@ def check_currencies(currencies: list[Currency]) -> None:
         )
 
 
-def _is_filled(name: str, kind: Kind) -> Column:
-    return F.size(name) > 0 if kind is Kind.SKILLS else F.col(name).isNotNull()
+def _refusals(rows: DataFrame) -> list[Refusal]:
+    by_reason = rows.where(F.col(FATE) == REFUSED).groupBy(REASON)
+    return [Refusal(*row) for row in by_reason.agg(F.count("*"), F.min(F.substring(ROW, 1, _EXAMPLE_LENGTH))).collect()]
+
+
+def _is_filled(name: str, table: Table) -> Column:
+    """In a used row. Its required ids are known to be, which spares reading them."""
+    if table.columns[name] is Kind.ID and name in table.required:
+        return F.lit(True)
+    return F.size(name) > 0 if table.columns[name] is Kind.SKILLS else F.col(name).isNotNull()
 
 
 def _check_rejects(count: TableCount, ratings_seen: dict[str, list[float]], settings: Settings) -> None:

@@ -5,7 +5,9 @@ from importlib.resources import files
 
 from pyspark.sql import SparkSession
 
+from gigsignal.config import Settings
 from gigsignal.lake.place import Place
+from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord
 from gigsignal.lake.tables import RUNS
 
@@ -36,8 +38,10 @@ _RANKING = """
     1 / (1 + exp((score_center - expertise) / score_scale)) AS score"""
 
 
-def define_in_session(spark: SparkSession, place: Place, run: RunRecord, names: Collection[str] | None) -> None:
-    """Temporary views and functions: all of them, or those among `names`, since each costs a moment."""
+def register(settings: Settings, spark: SparkSession, names: Collection[str] | None = None) -> None:
+    """Defines temporary views of the published tables, and the SQL functions, in this session: all, or those named."""
+    place = Place.of(settings)
+    run = Published(place, spark).run
     queries = _as_published(place, run) | {RUNS.name: f"SELECT * FROM {place.identifier(RUNS.name)}"}
     for name in [*queries, *_FUNCTIONS]:
         if names is None or name in names:

@@ -50,16 +50,18 @@ def spark_session(
     spark: SparkSession | None = None,
     *,
     catalog: bool = False,
+    delta: bool = True,
 ) -> Iterator[SparkSession]:
     """A session in UTC. The other arguments matter only when a new one has to be started.
 
     With `catalog`, it uses a Hive metastore (by default one in the working directory), so that tables outlive it.
+    Without `delta`, it starts seconds sooner.
     """
     with ExitStack() as cleanup:
         spark = spark or SparkSession.getActiveSession()
         if spark is None:
             metastore = {"spark.sql.catalogImplementation": "hive"} if catalog else {}
-            spark = _start(metastore | dict(options or {}), input_bytes, cleanup)
+            spark = _start(metastore | dict(options or {}), input_bytes, delta, cleanup)
         with with_options(spark, _REQUIRED):
             yield spark
 
@@ -75,7 +77,7 @@ def with_options(spark: SparkSession, options: Mapping[str, str]) -> Iterator[No
         yield
 
 
-def _start(options: dict[str, str], input_bytes: int | None, cleanup: ExitStack) -> SparkSession:
+def _start(options: dict[str, str], input_bytes: int | None, delta: bool, cleanup: ExitStack) -> SparkSession:
     builder = SparkSession.Builder().appName("gigsignal")
     if "DATABRICKS_RUNTIME_VERSION" in os.environ:
         return builder.getOrCreate()
@@ -87,7 +89,7 @@ def _start(options: dict[str, str], input_bytes: int | None, cleanup: ExitStack)
     elif "PYSPARK_GATEWAY_PORT" in os.environ:  # under spark-submit, which has started the JVM
         spark = _join_submitted(builder, options)
     else:
-        spark = _launch(builder, DELTA_OPTIONS | _TUNING | _local_options(options, input_bytes) | options)
+        spark = _launch(builder, _TUNING | _local_options(options, input_bytes) | options, delta)
     cleanup.callback(spark.stop)
     return spark
 
@@ -114,6 +116,13 @@ def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[
         "-XX:+UseParallelGC",
         "-XX:+IgnoreUnrecognizedVMOptions",
         "-XX:+UseTransparentHugePages",
+        "-XX:MetaspaceSize=512m",
+        "-Xms512m",
+        # The slow compiler is for the loops over rows. At its usual thresholds it spends a core on Spark's planner.
+        "-XX:Tier4InvocationThreshold=100000",
+        "-XX:Tier4MinInvocationThreshold=20000",
+        "-XX:Tier4CompileThreshold=200000",
+        "-XX:Tier4BackEdgeThreshold=200000",
         f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}",
     ]
     chosen = {
@@ -122,12 +131,15 @@ def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[
         "spark.sql.shuffle.partitions": str(16 * cores),
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(cores),
         "spark.sql.artifact.isolation.enabled": "false",  # or each session compiles its own copy of every class
+        # Python workers keep the memory that they free, since fresh pages would cost more than the work on them.
+        "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(2**25),
+        "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(2**29),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
     if input_bytes is not None and input_bytes < _SMALL_INPUT_BYTES:
         # A short job is over before the optimising compilers, the JVM's and Spark's, have paid for themselves.
-        java += ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m", "-XX:MetaspaceSize=512m", "-Xms512m"]
+        java += ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"]
         chosen |= {
             "spark.sql.codegen.wholeStage": "false",
             "spark.sql.shuffle.partitions": str(cores),
@@ -139,14 +151,16 @@ def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[
     return chosen | {"spark.driver.defaultJavaOptions": " ".join(java)}
 
 
-def _launch(builder: SparkSession.Builder, options: dict[str, str]) -> SparkSession:
-    """Starts the JVM with Delta's JARs. Its chatter goes to a file, which is shown only if it fails to start."""
+def _launch(builder: SparkSession.Builder, options: dict[str, str], delta: bool) -> SparkSession:
+    """Starts the JVM. Its chatter goes to a file, which is shown only if it fails to start."""
     from delta import configure_spark_with_delta_pip
 
     if not shutil.which("java") and not os.environ.get("JAVA_HOME"):
         raise GigsignalError("Spark needs Java 17 or later, and there is no java on the PATH and no JAVA_HOME.")
-    packages = options.pop("spark.jars.packages", "").split(",")
-    builder = configure_spark_with_delta_pip(builder.config(map=dict(options)), list(filter(None, packages)))
+    builder = builder.config(map={**(DELTA_OPTIONS if delta else {}), **options})
+    if delta:
+        packages = options.get("spark.jars.packages", "").split(",")
+        builder = configure_spark_with_delta_pip(builder, list(filter(None, packages)))
     with tempfile.TemporaryFile("w+") as chatter:
         try:
             with _redirected(chatter.fileno()):

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.schema import SKILL_SEPARATOR, SUB_RATINGS
-from gigsignal.parallel import Store
+from gigsignal.parallel import Store, partition_each
 from gigsignal.reputation.competencies import Norms, Vocabulary
 from gigsignal.reputation.context import ADDED, Calendar, add_context
 from gigsignal.reputation.scans import DAY
@@ -23,7 +23,6 @@ QUANTUM = 2.0**-30
 """Sums are taken of whole multiples of this, so that no order of addition can change them."""
 
 _TASKS_IN_A_BUCKET = 50_000
-_SPARK_HASH_SEED = 42
 _COMPANIONS = 8
 _FAILURES = {"unfinished": "completed", "late": "on_time", "over_budget": "on_budget"}
 
@@ -90,16 +89,11 @@ def for_each_share(sample: DataFrame, shares: int, function: Work, schema: str) 
 
 def _by_group(rows: DataFrame, group: Column, groups: int, function: Work, schema: str) -> DataFrame:
     """A grouped pandas UDF in which each of the groups 0, 1, ... is a Spark task of its own."""
-    from sklearn.utils import murmurhash3_32  # executors import this module too, and have no other use for sklearn
 
     def run(frame: pd.DataFrame) -> pd.DataFrame:
         return function(with_skills(frame).drop(columns="bucket"))
 
-    # Spark would hash several groups to some partitions and none to others, so each gets a name that hashes to its own.
-    candidates = np.arange(50 * groups, dtype=np.int32)
-    names = np.unique(murmurhash3_32(candidates, _SPARK_HASH_SEED) % groups, return_index=True)[1]
-    rows = rows.withColumn("bucket", F.expr(f"array({', '.join(map(str, names))})")[group.cast("int")])
-    return rows.repartition(groups, "bucket").groupBy("bucket").applyInPandas(run, schema)
+    return partition_each(rows, group, groups).groupBy("bucket").applyInPandas(run, schema)
 
 
 def with_context(tasks: DataFrame, market: Market, norms: Norms, store: Store, name: str) -> Context:

@@ -6,15 +6,14 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
-from gigsignal.config import Settings
 from gigsignal.errors import InputError
 from gigsignal.hiring import evaluation, scores
+from gigsignal.hiring.availability import unmet_needs
 from gigsignal.hiring.dataset import PoolSource, split_location, write_dataset
 from gigsignal.hiring.design import Design
-from gigsignal.hiring.features import assign_splits, feature_blocks, unmet_needs, wanted_attributes
+from gigsignal.hiring.features import assign_splits, feature_blocks
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.tallies import RULES_OF_THUMB
-from gigsignal.inputs.funnel import TRAINS
 from gigsignal.inputs.market import Market
 from gigsignal.section import SPLITS
 from gigsignal.stages.results import Results, Rows, as_rows, model_row
@@ -42,26 +41,6 @@ class Dataset:
 
     def source(self, split: str) -> PoolSource:
         return PoolSource(split_location(self.location, split), self.work.facts["blocks"][split], self.seed)
-
-
-def obstacle(market: Market, settings: Settings) -> str | None:
-    """Why no hiring model can be trained on this input, if none can."""
-    if not market.rows["bids"]:
-        return "there are no bids"
-    if all(unmet_needs(market, name) for name in wanted_attributes(settings)):
-        return "no attribute is left. Give more columns, or list numeric columns of bids in hiring.extra_features"
-    if not market.has("bids.hired"):
-        return "bids has no column hired, or it is empty. Map it in inputs.bids.columns.hired"
-    if not market.funnel.pools.get(TRAINS):
-        return "no pool has two or more bids, exactly one hire and no refused bid"
-    return None
-
-
-def dropped_attributes(market: Market, settings: Settings) -> list[str]:
-    """A note on the attributes that this input cannot give."""
-    unmet = {name: needs for name in wanted_attributes(settings) if (needs := unmet_needs(market, name))}
-    dropped = [f"{name} (no {' or '.join(needs)})" for name, needs in unmet.items()]
-    return [f"Dropped attributes: {', '.join(dropped)}."] if dropped else []
 
 
 def check_can_score(market: Market, stored: dict[str, Any]) -> None:

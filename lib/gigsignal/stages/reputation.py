@@ -24,15 +24,6 @@ _CLEAR_MERIT = 0.005
 _OPTIONAL_COLUMNS = ("posts.skills", "posts.category", "posts.employer_id")
 
 
-def obstacle(market: Market) -> str | None:
-    """Why no reputation model can be trained on this input, if none can."""
-    if not market.rows["contracts"]:
-        return "there are no contracts"
-    if not market.has("contracts.rating", "contracts.rated_at"):
-        return "no contract has a rating and a time that it counts from"
-    return None
-
-
 def check_can_score(market: Market, stored: dict[str, Any]) -> None:
     if lost := [column for column in json.loads(stored["parameters"])["columns"] if not market.has(column)]:
         raise InputError(

@@ -1,0 +1,42 @@
+"""Which attributes an input can give, and whether it can train a hiring model at all."""
+
+from gigsignal.config import Settings
+from gigsignal.hiring.attributes import ATTRIBUTES, BY_COUNTRY
+from gigsignal.inputs.funnel import TRAINS
+from gigsignal.inputs.market import Market
+
+
+def unmet_needs(market: Market, attribute: str) -> list[str]:
+    """The input columns that an attribute needs and that hold no value."""
+    if attribute not in ATTRIBUTES:
+        return [] if market.has(f"bids.{attribute}") else [f"bids.{attribute}"]
+    unmet = [column for column in ATTRIBUTES[attribute].needs if not market.has(column)]
+    if ATTRIBUTES[attribute].from_history and not (market.has("bids.bid_at") or market.has("posts.posted_at")):
+        unmet.append("bids.bid_at")
+    return unmet
+
+
+def wanted_attributes(settings: Settings) -> list[str]:
+    excluded = settings.hiring.exclude_features
+    excluded += BY_COUNTRY if "country_match" in excluded else ()
+    return [name for name in (*ATTRIBUTES, *settings.hiring.extra_features) if name not in excluded]
+
+
+def hiring_obstacle(market: Market, settings: Settings) -> str | None:
+    """Why no hiring model can be trained on this input, if none can."""
+    if not market.rows["bids"]:
+        return "there are no bids"
+    if all(unmet_needs(market, name) for name in wanted_attributes(settings)):
+        return "no attribute is left. Give more columns, or list numeric columns of bids in hiring.extra_features"
+    if not market.has("bids.hired"):
+        return "bids has no column hired, or it is empty. Map it in inputs.bids.columns.hired"
+    if not market.funnel.pools.get(TRAINS):
+        return "no pool has two or more bids, exactly one hire and no refused bid"
+    return None
+
+
+def dropped_attributes(market: Market, settings: Settings) -> list[str]:
+    """A note on the attributes that this input cannot give."""
+    unmet = {name: needs for name in wanted_attributes(settings) if (needs := unmet_needs(market, name))}
+    dropped = [f"{name} (no {' or '.join(needs)})" for name, needs in unmet.items()]
+    return [f"Dropped attributes: {', '.join(dropped)}."] if dropped else []
