@@ -4,11 +4,12 @@ Spark's own shuffle takes every row apart and puts it together again. Here it mo
 all the rows of one table that one task has for one bucket.
 """
 
+import gc
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -20,6 +21,16 @@ from gigsignal.arrow_cells import table_from_bytes, table_to_bytes
 from gigsignal.parallel import partition_each
 
 PIECES = "bucket int, name string, piece binary"
+SPARK_OPTIONS = {
+    # No limit, or Spark measures the batch again after every row. A batch is bounded by its rows, or by its bucket.
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
+    # A task that is run again makes pieces with the same rows in another order, which is not a different result.
+    "spark.sql.shuffle.orderIndependentChecksum.enabled": "false",
+    "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch": "false",
+    # Or what a bucket gives is sorted before it is written into partitions.
+    "spark.sql.maxConcurrentOutputFileWriters": "8",
+}
+"""For the time that a job over buckets runs."""
 _ROWS_PER_BUCKET = 250_000
 
 
@@ -64,6 +75,7 @@ class Buckets:
                     received[name].append(table_from_bytes(piece.as_buffer()))
             if tables := {name: pa.concat_tables(received.pop(name)).combine_chunks() for name in list(received)}:
                 yield from work(**empty | tables)
+                _exempt_libraries_from_collection()
 
         together = reduce(lambda a, b: a.union(b), [*pieces, *(self._pieces(*item) for item in hashed.items())])
         return partition_each(together, F.col("bucket"), self.count).mapInArrow(run, schema)
@@ -80,3 +92,9 @@ class Buckets:
                 yield self.cut(name, pa.Table.from_batches(waiting))
 
         return frame.mapInArrow(run, PIECES)
+
+
+@cache
+def _exempt_libraries_from_collection() -> None:
+    """Spark collects garbage after every task, and looking through numba and pandas takes as long as a bucket."""
+    gc.freeze()

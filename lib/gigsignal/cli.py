@@ -31,7 +31,7 @@ Config = Annotated[str | None, typer.Option(metavar="FILE", help="Settings, as Y
 Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting. Repeatable.")]
 
 STAGES = ("clean", "features", "train", "fit", "score", "publish", "report")
-_DEMO_POSTS = 3000
+_DEMO_POSTS = 10_000
 _ROWS_SHOWN = 1000
 
 

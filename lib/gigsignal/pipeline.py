@@ -10,6 +10,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
+from gigsignal import buckets
 from gigsignal.config import Settings
 from gigsignal.console import Console
 from gigsignal.errors import GigsignalError, InputError
@@ -29,7 +30,7 @@ from gigsignal.lake.lake import Lake
 from gigsignal.lake.place import Place
 from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord, package_versions
-from gigsignal.lake.session import spark_session
+from gigsignal.lake.session import spark_session, with_options
 from gigsignal.report.files import check_pages_are_ours, write_report
 from gigsignal.reputation.model import ReputationModel
 from gigsignal.stages import hiring, reputation
@@ -217,7 +218,8 @@ class Run:
 
     def _features(self, design: Callable[[], Design], under: RunRecord | None) -> hiring.Dataset:
         def fill(work: Work) -> None:
-            hiring.write_features(work, self._market, design(), self.lake.read("pools") if under else None)
+            with with_options(self.spark, buckets.SPARK_OPTIONS):
+                hiring.write_features(work, self._market, design(), self.lake.read("pools") if under else None)
 
         own = self.settings.hiring.model_dump(include={"split", "split_by", "exclude_features"})
         key = self._cleaned.name, under.run_id if under else (self.settings.seed, own)

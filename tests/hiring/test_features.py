@@ -205,3 +205,9 @@ def test_a_split_by_time_trains_on_the_oldest_posts(build, market):
     opened = dataset.work.frame("pools").toPandas().groupby("split").opened_at
     assert opened.max()["train"] < opened.min()["validation"] <= opened.max()["validation"] < opened.min()["test"]
     assert not {"country_match", "same_country"} & set(features)
+
+
+def test_attributes_of_the_pool_alone_are_enough(build, market, built):
+    others = ", ".join(name for name in ATTRIBUTES if "country" not in name)
+    _, features = build(market, f"hiring.exclude_features=[{others}]")
+    pd.testing.assert_frame_equal(features, built[1][["country_match", "same_country"]])

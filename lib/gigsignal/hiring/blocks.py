@@ -1,4 +1,4 @@
-"""A block: up to a thousand whole pools as one row of binary cells, which Spark and Petastorm move at memory speed."""
+"""A block: up to 2,000 whole pools as one row of binary cells, which Spark and Petastorm move at memory speed."""
 
 import io
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,7 +11,7 @@ import pyarrow as pa
 from gigsignal.arrow_cells import table_from_bytes, table_to_bytes
 from gigsignal.hiring.model.pools import Pools
 
-POOLS_PER_BLOCK = 1000
+POOLS_PER_BLOCK = 2000
 NEW, UNUSED = "new", "unused"
 """The parts beside the three splits: pools that arrived or were decided after training, and the rest."""
 

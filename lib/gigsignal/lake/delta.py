@@ -19,6 +19,14 @@ from gigsignal.lake.tables import FORMAT, TABLES, Table
 from gigsignal.parallel import side_by_side
 
 _MARK = "gigsignal.format"
+# Rows are only ever looked up by id, and dictionaries and statistics of the attributes nearly double the time to write.
+_QUICK_TO_WRITE = {
+    "parquet.enable.dictionary": "false",
+    "parquet.enable.dictionary#post_id": "true",
+    "parquet.enable.dictionary#run_id": "true",
+    "parquet.column.statistics.enabled": "false",
+    "parquet.size.statistics.enabled": "false",
+}
 _ARROW_TYPES = {
     "string": pa.string(),
     "double": pa.float64(),
@@ -129,4 +137,4 @@ def _properties(table: Table) -> dict[str, str]:
         "delta.enableDeletionVectors": "false",
         # So that looking up one id decodes little else.
         "parquet.block.row.count.limit": "131072",
-    }
+    } | (_QUICK_TO_WRITE if table.name == "bid_features" else {})

@@ -18,6 +18,8 @@ from pyspark.sql import SparkSession
 from gigsignal.errors import GigsignalError
 
 _SMALL_INPUT_BYTES = 10 * 2**20
+CLASS_ARCHIVE = Path(sys.prefix, "gigsignal-classes.jsa")
+"""Spark's classes, ready loaded, which `scripts/setup` leaves here. Java ignores it once Java or Spark has changed."""
 
 # What results depend on. Set on every session, and put back on one that is not ours.
 _REQUIRED = {
@@ -125,6 +127,8 @@ def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[
         "-XX:Tier4BackEdgeThreshold=200000",
         f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}",
     ]
+    if CLASS_ARCHIVE.exists():
+        java.append(f'"-XX:SharedArchiveFile={CLASS_ARCHIVE}"')
     chosen = {
         "spark.master": f"local[{cores}]",
         "spark.driver.memory": f"{memory_mb}m",
