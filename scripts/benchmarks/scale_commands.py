@@ -34,6 +34,7 @@ def _timings(markets: Markets, posts: int) -> Iterator[tuple[str, float]]:
         yield command("simulate", "--posts", posts, "--output", markets.scratch("simulated"))
         yield "`run`", markets.run(posts).seconds
         yield command("score", "--input", market, "--output", markets.output(posts), "--set=max_reject_share=0.04")
+        yield command("study --quick", "--input", market, "--output", markets.scratch("study"))
     yield command("check", "--input", market)
 
     # A copy, because `rollback` and `forget` change it.
@@ -48,7 +49,6 @@ def _timings(markets: Markets, posts: int) -> Iterator[tuple[str, float]]:
     yield from _in_python(output, post, contractor)
     yield command("rollback", "--output", output, "--to", published.run.run_id)
     yield command("forget", "--contractor", contractor, "--output", output)
-    yield command("study --quick", "--input", market, "--output", markets.scratch("copy"))
 
 
 def _in_python(output: Path, post: str, contractor: str) -> Iterator[tuple[str, float]]:

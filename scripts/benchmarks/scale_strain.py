@@ -13,6 +13,7 @@ from scale_markets import Change, Markets
 
 import gigsignal
 from gigsignal.inputs.schema import MAX_CONTRACTS_PER_CONTRACTOR, MAX_SKILLS_PER_POST
+from gigsignal.lake.published import Published
 
 SHARE = 0.9
 GIANT = 1
@@ -32,14 +33,13 @@ def skew(markets: Markets) -> None:
         "bids": giant,
         "contracts": lambda contracts: giant(contracts).head(MAX_CONTRACTS_PER_CONTRACTOR),
     }
-    even = markets.run(markets.tenth)
-    skewed = processes.gigsignal(
-        "run", "--input", markets.changed(markets.tenth, changes), "--output", markets.scratch("skewed")
-    )
+    markets.published(markets.tenth)
+    output = markets.scratch("skewed")
+    processes.gigsignal("run", "--input", markets.changed(markets.tenth, changes), "--output", output)
+    even, skewed = (_opened(folder).run.stage_seconds for folder in (markets.output(markets.tenth), output))
     heading("stage", "as simulated, s", "skewed, s")
-    for name, usage in even.stages.items():
-        row(name, usage.seconds, skewed.stages[name].seconds)
-    row("all", even.seconds, skewed.seconds)
+    for name, seconds in even.items():
+        row(name, seconds, skewed[name])
 
 
 def limits(markets: Markets) -> None:
@@ -61,14 +61,18 @@ def limits(markets: Markets) -> None:
 
 
 def streaming(markets: Markets) -> None:
-    heading("`hiring.memory_gb`", "train, s", "Python driver, GiB", "test L", "top-1")
-    output = shutil.copytree(markets.published(markets.tenth), markets.scratch("streamed"))
-    for budget in (4, 0.02):
-        places = "--input", markets.input(markets.tenth), "--output", output
-        train = processes.gigsignal("run", *places, f"--set=hiring.memory_gb={budget}").stages["train"]
-        metrics = gigsignal.open_published(gigsignal.load_settings(output=output)).table("metrics", model=["dcm"])
-        test = metrics[(metrics.split == "test") & metrics.category.isna()].set_index("metric").value
-        row(str(budget), train.seconds, train.python_driver, f"{test.log_likelihood:.4f}", f"{test.top_1:.4f}")
+    resident = markets.published(markets.tenth)
+    streamed = shutil.copytree(resident, markets.scratch("streamed"))
+    processes.gigsignal(
+        "run", "--input", markets.input(markets.tenth), "--output", streamed, "--set=hiring.memory_gb=0.02"
+    )
+    heading("`hiring.memory_gb`", "train, s", "test L", "top-1")
+    for published in map(_opened, (resident, streamed)):
+        run = published.run
+        metrics = published.table("metrics", run_id=[run.run_id], model=["dcm"], split=["test"])
+        test = metrics[metrics.category.isna()].set_index("metric").value
+        budget = str(run.settings["hiring"]["memory_gb"])
+        row(budget, run.stage_seconds["train"], f"{test.log_likelihood:.4f}", f"{test.top_1:.4f}")
 
 
 def workers(markets: Markets) -> None:
@@ -86,11 +90,14 @@ def workers(markets: Markets) -> None:
             with job as process:
                 finish(process, log)
             whole = time.monotonic() - start
-        run = gigsignal.open_published(gigsignal.load_settings(output=folder / "output")).run
-        seconds.append(run.stage_seconds | {"all": whole})
+        seconds.append(_opened(folder / "output").run.stage_seconds | {"all": whole})
     heading("stage", "one worker, s", "two workers, s", "speed-up")
     for name, (one, two) in pd.DataFrame(seconds).items():
         row(name, one, two, f"{one / two:.2f}")
+
+
+def _opened(output: Path) -> Published:
+    return gigsignal.open_published(gigsignal.load_settings(output=output))
 
 
 def _mostly(rows: pd.DataFrame, column: str) -> pd.DataFrame:
