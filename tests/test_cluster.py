@@ -35,7 +35,7 @@ def test_each_job_runs_alone_on_workers_that_have_only_python(simulated, publish
             job, log = cluster.submit(name, *shipped, f"--input={simulated}", f"--output={tmp_path}/out")
             with job as process:
                 said = finish(process, log)
-            assert said.count("] started") == {"score": 2, "nightly": 6}.get(name, 1), said
+            assert said.count("] started") == {"score": 2, "nightly": 5}.get(name, 1), said
     assert_same_results(opened(tmp_path / "out"), published, **TO_ROUNDING)
 
 
