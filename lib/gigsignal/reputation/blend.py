@@ -35,11 +35,11 @@ _INTERACTING = (
     "hmm_mean",
 )
 _PAIRS = list(combinations_with_replacement(_INTERACTING, 2))
-_ANCHOR = "kalman_mean"  # without evidence to the contrary, the blend is this signal
+_ANCHORS = ("kalman_mean", "rating_long")  # without evidence to the contrary, the blend is the mean of these
 # Ridge penalties on the intercept, a signal and a product: on what the competencies share, and on each one's own part.
 _SHARED_PENALTIES, _OWN_PENALTIES = (1e-3, 400.0, 5000.0), (100.0, 3000.0, 100_000.0)
 _STRENGTHS = (1.0, 0.3, 3.0, 10.0, 100.0, 0.05)
-_OFFSET_PENALTIES = (12.0, 3.0, 50.0)
+_OFFSET_PENALTIES = (12.0, 3.0, 50.0, 300.0)
 _FOLDS = 3
 _SCALER_ROWS = 20_000
 
@@ -121,7 +121,8 @@ def _prior(competencies: int, names: list[str], scaler: Scaler) -> Prior:
     """Each competency's coefficient is a shared one plus a small deviation of its own."""
     shared, own = (np.repeat(each, [1, len(names), len(_PAIRS)]) for each in (_SHARED_PENALTIES, _OWN_PENALTIES))
     together = np.kron(np.ones((competencies, competencies)), np.diag(own**2 / (shared + competencies * own)))
-    mean, anchor = np.zeros(len(own)), names.index(_ANCHOR)
-    if scaler.factors[anchor]:
-        mean[[0, 1 + anchor]] = scaler.means[anchor], 1 / scaler.factors[anchor]
+    mean = np.zeros(len(own))
+    for anchor in map(names.index, _ANCHORS):
+        if scaler.factors[anchor]:
+            mean[[0, 1 + anchor]] += np.array([scaler.means[anchor], 1 / scaler.factors[anchor]]) / len(_ANCHORS)
     return Prior(np.tile(mean, competencies), np.diag(np.tile(own, competencies)) - together)
