@@ -16,7 +16,11 @@ _MOST_REASONS = 12
 def run_page(published: Published) -> Page:
     run, funnel = published.run, published.run.row_counts
     metrics = published.table("metrics", run_id=[run.run_id])
-    parts = {"The data": [_rows(funnel), _refusals(funnel), _pools(funnel)]}
+    # A long list, which would push the rest of the page out of sight if it stood among the notes.
+    dropped = [note for note in run.notes if note.startswith("Dropped attributes")]
+    parts = {
+        "The data": [_rows(funnel), _refusals(funnel), _pools(funnel), *(Section("Attributes", d) for d in dropped)]
+    }
     answers = [_absent(verdicts.HIRING, "hiring", run), _absent(verdicts.REPUTATION, "reputation", run)]
     if run.hiring_model_id:
         family = published.table("models", ["family"], model_id=[run.hiring_model_id]).family.iloc[0]
@@ -32,7 +36,7 @@ def run_page(published: Published) -> Page:
     parts["The run"] = [_stages(run)]
     used = ", ".join(f"{count.used:,} {name}" for name, count in funnel.tables.items() if count.used)
     subtitle = f"{used}. Run {run.run_id}, published {run.published_at:%d %B %Y at %H:%M} UTC."
-    notes = [note for note in run.notes if all(note != answer.text for answer in answers)]
+    notes = [note for note in run.notes if note not in [*dropped, *(answer.text for answer in answers)]]
     return Page("gigsignal report", subtitle, parts, answers, notes)
 
 
