@@ -56,7 +56,10 @@ def _comparison(comparison: pd.DataFrame) -> Section:
     shown = comparison.assign(
         model=comparison.model.map(_MODELS),
         metric=comparison.metric.map(_METRICS),
-        text=[f"{row.value:.3f} ({row.low:.3f}, {row.high:.3f})" for row in comparison.itertuples()],
+        text=[
+            f"{row.value:.3f}" + ("" if pd.isna(row.low) else f" ({row.low:.3f}, {row.high:.3f})")
+            for row in comparison.itertuples()
+        ],
     )
     table = shown.pivot_table("text", ["category", "split", "pools", "model"], "metric", "first", sort=False)
     gains = comparison.query("model == 'gain' and split == 'test' and metric == 'log_likelihood'")
