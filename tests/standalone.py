@@ -110,7 +110,7 @@ class Cluster:
 
 
 @contextmanager
-def standalone_cluster(folder, names=("first", "second"), *, pinned=False, memory="2g"):
+def standalone_cluster(folder, names=("first", "second"), *, pinned=False):
     """A master, and a single-core worker for each name. Pinned workers have a CPU each."""
 
     def start(role, name, *options):
@@ -124,7 +124,7 @@ def standalone_cluster(folder, names=("first", "second"), *, pinned=False, memor
         port = free_port()
         url = f"spark://127.0.0.1:{port}"
         wait_for("ALIVE", folder / "master.log", start("master.Master", "master", "--port", port))
-        workers = [start("worker.Worker", name, "-c", 1, "-m", memory, "-d", folder / name, url) for name in names]
+        workers = [start("worker.Worker", name, "-c", 1, "-m", "2g", "-d", folder / name, url) for name in names]
         for name, worker in zip(names, workers, strict=True):
             wait_for("Successfully registered", folder / f"{name}.log", worker)
         yield Cluster(url, folder, workers)

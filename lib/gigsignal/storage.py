@@ -8,6 +8,12 @@ import fsspec
 
 from gigsignal.errors import SettingsError
 
+PLAIN_PARQUET = {
+    "parquet.enable.dictionary": "false",
+    "parquet.column.statistics.enabled": "false",
+    "parquet.size.statistics.enabled": "false",
+}
+"""Parquet's options for files that are larger, and quicker to write."""
 _HADOOP_SCHEMES = {r"^s3[an]://": "s3://", r"^dbfs:/+Volumes/": "/Volumes/", r"^dbfs:/+": "/dbfs/"}
 
 

@@ -25,12 +25,6 @@ _FOLDER = re.compile(r"[a-z_]+-[0-9a-f]{16}-(?P<time>\d{8}T\d{6})-[0-9a-f]{6}")
 _TIME = "%Y%m%dT%H%M%S"
 _DONE = "done.json"
 _LONGEST_RUN = timedelta(days=2)
-_PLAIN_PARQUET = {
-    "parquet.enable.dictionary": "false",
-    "parquet.column.statistics.enabled": "false",
-    "parquet.size.statistics.enabled": "false",
-}
-"""Work files are read whole, and few times, so dictionaries and statistics cost more than they save."""
 
 
 def digest(*parts: Any) -> str:
@@ -63,7 +57,8 @@ class Work:
         return self.location.rpartition("/")[2]
 
     def store(self, frame: DataFrame, name: str) -> DataFrame:
-        frame.write.options(**_PLAIN_PARQUET).mode("overwrite").parquet(f"{self.location}/{name}")
+        # Work files are read whole, and few times, so dictionaries and statistics cost more than they save.
+        frame.write.options(**storage.PLAIN_PARQUET).mode("overwrite").parquet(f"{self.location}/{name}")
         return self.adopt(name, frame.schema)
 
     def adopt(self, name: str, schema: StructType) -> DataFrame:

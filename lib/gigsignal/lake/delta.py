@@ -20,12 +20,9 @@ from gigsignal.parallel import side_by_side
 
 _MARK = "gigsignal.format"
 # Rows are only ever looked up by id, and dictionaries and statistics of the attributes nearly double the time to write.
-_QUICK_TO_WRITE = {
-    "parquet.enable.dictionary": "false",
+_QUICK_TO_WRITE = storage.PLAIN_PARQUET | {
     "parquet.enable.dictionary#post_id": "true",
     "parquet.enable.dictionary#run_id": "true",
-    "parquet.column.statistics.enabled": "false",
-    "parquet.size.statistics.enabled": "false",
 }
 _ARROW_TYPES = {
     "string": pa.string(),
