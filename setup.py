@@ -25,7 +25,6 @@ setup(
         "pyarrow>=18",
         "pydantic>=2.8",
         "pyyaml>=6",
-        "rich>=13",
         "scikit-learn>=1.5",
         "scipy>=1.14",
         "setuptools",  # Petastorm imports distutils, which Python 3.12 no longer has

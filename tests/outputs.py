@@ -1,6 +1,7 @@
 """Helpers for tests that read, or vary, a run's input and output."""
 
 import pandas as pd
+from deltalake import DeltaTable
 
 import gigsignal
 from gigsignal.inputs.schema import TABLES
@@ -35,3 +36,8 @@ def write_market(folder, **tables):
     for name, table in tables.items():
         table.to_parquet(folder / f"{name}.parquet", index=False)
     return folder
+
+
+def latest_rows(table):
+    """As another engine sees them, which knows nothing of `runs`."""
+    return DeltaTable(table).to_pyarrow_dataset().to_table().to_pandas()

@@ -36,7 +36,7 @@ def test_each_job_runs_alone_on_workers_that_have_only_python(simulated, publish
             job, log = cluster.submit(name, *shipped, f"--input={simulated}", f"--output={tmp_path}/out")
             with job as process:
                 said = finish(process, log)
-            assert said.count("] started") == {"score": 2, "nightly": 5}.get(name, 1), said
+            assert said.count("] started") == {"score": 2, "nightly": 4}.get(name, 1), said
             for unpacked in tmp_path.glob("*/app-*"):  # workers keep a gigabyte for each job
                 shutil.rmtree(unpacked, ignore_errors=True)
     assert_same_results(opened(tmp_path / "out"), published, **TO_ROUNDING)
@@ -87,5 +87,5 @@ def test_input_work_files_and_output_can_all_be_on_s3(light, simulated, publishe
         with job as process:
             finish(process, log)
         assert files.exists("market/output/report.html")
-        assert any(name.endswith("part=train/_common_metadata") for name in files.find("market/output/_work"))
+        assert any(name.endswith("blocks/train/_common_metadata") for name in files.find("market/output/_work"))
         assert_same_results(opened("s3a://market/output"), published, **TO_ROUNDING)

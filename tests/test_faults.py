@@ -9,7 +9,7 @@ from deltalake import DeltaTable
 import gigsignal
 from gigsignal.lake.delta import Delta
 from gigsignal.lake.tables import RESULTS
-from outputs import assert_same_results, opened
+from outputs import assert_same_results, latest_rows, opened
 from standalone import finish, kill, running, wait_for
 
 
@@ -17,7 +17,7 @@ def assert_whole(output, earlier):
     """What readers see after a run that did not finish."""
     assert opened(output).run.run_id == earlier.run.run_id
     assert_same_results(opened(output), earlier, check_exact=True)
-    latest = {name: DeltaTable(output / name).to_pandas() for name in RESULTS}
+    latest = {name: latest_rows(output / name) for name in RESULTS}
     for name, table in RESULTS.items():
         assert table.kept_by or latest[name].run_id.nunique() <= 1
     assert len(latest["bid_scores"]) == len(earlier.table("bid_scores"))

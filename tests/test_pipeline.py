@@ -9,7 +9,7 @@ import gigsignal
 from gigsignal import load_settings
 from gigsignal.errors import InputError, PublishError
 from gigsignal.lake.tables import RESULTS
-from outputs import BID, assert_same_results, keyed, opened, read_market, write_market
+from outputs import BID, assert_same_results, keyed, latest_rows, opened, read_market, write_market
 
 
 def figure(published, model, metric, split="test"):
@@ -69,8 +69,13 @@ def test_tables_have_their_declared_columns_and_comments_and_open_in_other_engin
         assert table.protocol().min_reader_version == 1
 
 
-def test_scoring_unchanged_input_reproduces_the_training_run(spark, simulated, published, output):
-    record = gigsignal.score(load_settings(input=simulated, output=output), spark)
+@pytest.mark.parametrize("same_files", [False, True])
+def test_scoring_unchanged_input_reproduces_the_training_run(
+    spark, simulated, published, output, tmp_path, capsys, same_files
+):
+    snapshot = simulated if same_files else shutil.copytree(simulated, tmp_path / "snapshot")
+    record = gigsignal.score(load_settings(input=snapshot, output=output), spark)
+    assert ("[features] reused" in capsys.readouterr().err) == same_files
     assert record.run_id != published.run.run_id
     assert_same_results(opened(output), published, rtol=1e-9)
     assert len(opened(output).table("models")) == 2
@@ -105,7 +110,7 @@ def test_new_data_goes_through_the_published_models_and_can_be_rolled_back(
 
     assert gigsignal.rollback(load_settings(output=output), spark).run_id == published.run.run_id
     assert_same_results(opened(output), published, check_exact=True)
-    assert set(DeltaTable(output / "bid_scores").to_pandas().run_id) == {published.run.run_id}
+    assert set(latest_rows(output / "bid_scores").run_id) == {published.run.run_id}
     assert opened(output).table("skills", skill=["prompting"]).empty
 
 

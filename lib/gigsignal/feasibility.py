@@ -16,7 +16,7 @@ from gigsignal.lake.session import spark_session
 def check(settings: Settings, spark: SparkSession | None = None, **frames: DataFrame) -> Funnel:
     """Reads and checks the input, prints what it understood, and writes nothing."""
     plans = plan_inputs(settings, frames)
-    reads_delta = any(not plan.files or plan.files.format == "delta" for plan in plans.values())
+    reads_delta = not all(p.files and p.reads_only_files and p.files.format != "delta" for p in plans.values())
     options, size = settings.spark_options(), input_bytes(plans)
     with spark_session(options, size, spark, catalog=settings.uses_catalog, delta=reads_delta) as session:
         market = clean_market(session, settings, lambda frame, _: frame.localCheckpoint(), frames)

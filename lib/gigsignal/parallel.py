@@ -1,7 +1,10 @@
 """How work is spread: over Spark tasks of equal size, and over Spark jobs that run side by side."""
 
+import gc
+import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -29,3 +32,14 @@ def partition_each(rows: DataFrame, group: Column, groups: int) -> DataFrame:
     names = np.unique(rows.sparkSession.sql(homes).collect()[0][0], return_index=True)[1]
     named = rows.withColumn("bucket", F.expr(f"array({', '.join(map(str, names))})")[group.cast("int")])
     return named.repartition(groups, "bucket")
+
+
+def exempt_libraries_from_collection() -> None:
+    """For a task's end. Spark then collects garbage, and looking through numba and pandas takes as long as a task."""
+    _freeze(len(sys.modules))
+
+
+@cache
+def _freeze(_modules: int) -> None:
+    """Only when more has been imported, because garbage that is frozen is never freed."""
+    gc.freeze()

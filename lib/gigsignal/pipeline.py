@@ -10,7 +10,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from gigsignal import buckets
+from gigsignal.buckets import Buckets
 from gigsignal.config import Settings
 from gigsignal.console import Console
 from gigsignal.errors import GigsignalError, InputError
@@ -19,10 +19,10 @@ from gigsignal.hiring.design import Design
 from gigsignal.hiring.features import design_features
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.training import train_hiring
-from gigsignal.inputs.clean import clean_market, open_market
+from gigsignal.inputs.clean import clean_market
 from gigsignal.inputs.fingerprint import fingerprint
 from gigsignal.inputs.funnel import Funnel
-from gigsignal.inputs.market import Market
+from gigsignal.inputs.market import Market, open_market
 from gigsignal.inputs.plan import Plan, input_bytes, plan_inputs
 from gigsignal.inputs.schema import TABLES
 from gigsignal.lake.audit import audit, check_not_shrunk
@@ -30,7 +30,7 @@ from gigsignal.lake.lake import Lake
 from gigsignal.lake.place import Place
 from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord, package_versions
-from gigsignal.lake.session import spark_session, with_options
+from gigsignal.lake.session import spark_session
 from gigsignal.report.files import check_pages_are_ours, write_report
 from gigsignal.reputation.model import ReputationModel
 from gigsignal.stages import hiring, reputation
@@ -85,6 +85,8 @@ class Run:
         self._plans, self._frames, self._nightly, self._continuing = plans, frames, nightly, continuing
         self._started = datetime.now(UTC)
         self._notes: list[str] = []
+        self._scored: Work | None = None
+        """The features behind the scores to publish."""
         if nightly:
             current = lake.require_current()
             self.settings = settings.inheriting(current.settings)
@@ -141,6 +143,9 @@ class Run:
                 stage_seconds=self.workspace.stage_seconds,
             )
             record = self.lake.publish(record, tables, self.settings.hiring.extra_features)
+        if self._scored is not None:
+            self._scored.facts["published"] = [record.run_id, self._cleaned.name]
+            self._scored.save()
         self.workspace.prune()
         return record
 
@@ -163,8 +168,9 @@ class Run:
             raise GigsignalError(f"Nothing has been cleaned for {self.lake.place} yet. Give --input.")
 
         def fill(work: Work) -> None:
-            market = clean_market(self.spark, settings, work.store, self._frames, forgotten)
-            work.facts = {"rules": rules, "funnel": market.funnel.model_dump()}
+            folders = {"scratch": work.scratch, "bid_folder": _bid_folder(work)}
+            market = clean_market(self.spark, settings, work.store, self._frames, forgotten, **folders)
+            work.facts = {"rules": rules, "funnel": market.funnel.model_dump(), "buckets": market.bid_buckets}
 
         self.workspace.prune(only_abandoned=True)
         sources = {name: fingerprint(self.spark, plan, self._frames.get(name)) for name, plan in self._plans.items()}
@@ -173,7 +179,8 @@ class Run:
     @cached_property
     def _market(self) -> Market:
         work = self._cleaned
-        market = open_market({name: work.frame(name) for name in (*TABLES, "pools")}, Funnel(**work.facts["funnel"]))
+        stored = {name: work.frame(name) for name in (*TABLES, "pools")}
+        market = open_market(stored, Funnel(**work.facts["funnel"]), Buckets(work.facts["buckets"], _bid_folder(work)))
         self.console.say(*market.funnel.lines())
         return market
 
@@ -218,12 +225,15 @@ class Run:
 
     def _features(self, design: Callable[[], Design], under: RunRecord | None) -> hiring.Dataset:
         def fill(work: Work) -> None:
-            with with_options(self.spark, buckets.SPARK_OPTIONS):
-                hiring.write_features(work, self._market, design(), self.lake.read("pools") if under else None)
+            hiring.write_features(work, self._market, design(), self.lake.read("pools") if under else None)
 
+        for work in self.workspace.finished("features") if under else ():
+            # The published run's own features, from this very input.
+            if under and work.facts.get("published") == [under.run_id, self._cleaned.name]:
+                return hiring.Dataset(self.workspace.reuse(work), self._market, self.settings.seed)
         own = self.settings.hiring.model_dump(include={"split", "split_by", "exclude_features"})
         key = self._cleaned.name, under.run_id if under else (self.settings.seed, own)
-        return hiring.Dataset(self.workspace.stage("features", key, fill), self.settings.seed)
+        return hiring.Dataset(self.workspace.stage("features", key, fill), self._market, self.settings.seed)
 
     def _score_hiring(self, stored: StoredModel | None) -> Results:
         if stored is None:
@@ -232,7 +242,7 @@ class Run:
             parameters = json.loads(stored["parameters"])
             dataset = self._features(lambda: Design.from_dict(parameters["design"]), self.lake.current)
             model = HiringModel.from_dict(parameters["model"])
-        key = dataset.work.name, model.to_dict()
+        key, self._scored = (dataset.work.name, model.to_dict(), stored is None), dataset.work
         work = self.workspace.stage("score_bids", key, lambda work: hiring.write_scores(work, dataset, model, stored))
         return hiring.read_scores(work, dataset)
 
@@ -244,6 +254,10 @@ class Run:
 
         key = self._cleaned.name, model.to_dict(), stored is None
         return reputation.read_scores(self.workspace.stage("score_contractors", key, fill), self._market)
+
+
+def _bid_folder(cleaned: Work) -> str:
+    return f"{cleaned.location}/bid_pieces"
 
 
 _CAN_SCORE = {"hiring": hiring.check_can_score, "reputation": reputation.check_can_score}

@@ -1,10 +1,14 @@
 """Locations that Spark and Python both reach: local paths and URIs."""
 
 import re
+import secrets
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from gigsignal.errors import SettingsError
 
@@ -67,16 +71,37 @@ def read_bytes(location: str) -> bytes:
         return file.read()
 
 
-def write_bytes(location: str, content: bytes) -> None:
-    """Writes a whole file or, if the process dies first, none of it."""
+def read_ranges(ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
+    """The bytes from a start to an end in each file. An object store is asked for them all at once."""
+    if not ranges:
+        return []
+    locations, starts, ends = map(list, zip(*ranges, strict=True))
+    return filesystem(locations[0])[0].cat_ranges(list(map(python_url, locations)), starts, ends, on_error="raise")
+
+
+def write_bytes(location: str, *content: bytes) -> None:
+    """Writes a whole file or, if the process dies first, none of it. Two attempts at one task may do so at once."""
     files, path = filesystem(location)
-    files.makedirs(path.rpartition("/")[0], exist_ok=True)
-    with files.open(f"{path}.partial", "wb") as file:
-        file.write(content)
+    folder = path.rpartition("/")[0]
+    partial = f"{folder}/.{secrets.token_hex(8)}.partial"
+    files.makedirs(folder, exist_ok=True)
+    with files.open(partial, "wb") as file:
+        file.writelines(content)
     if "file" in files.protocol:
-        Path(f"{path}.partial").replace(path)
+        Path(partial).replace(path)
     else:
-        files.mv(f"{path}.partial", path)
+        files.mv(partial, path)
+
+
+def read_parquet(location: str) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(read_bytes(location))).read(use_threads=False)
+
+
+def write_parquet(location: str, rows: pa.Table) -> None:
+    """A work file. LZ4 is read four times as fast as Snappy."""
+    content = pa.BufferOutputStream()
+    pq.write_table(rows, content, compression="lz4", use_dictionary=False, write_statistics=False)
+    write_bytes(location, content.getvalue())
 
 
 def remove(location: str) -> None:

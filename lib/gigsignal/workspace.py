@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.types import StructType
 
 from gigsignal import storage
 from gigsignal.console import Console
+from gigsignal.sql_text import ddl
 
 _FOLDER = re.compile(r"[a-z_]+-[0-9a-f]{16}-(?P<time>\d{8}T\d{6})-[0-9a-f]{6}")
 _TIME = "%Y%m%dT%H%M%S"
@@ -48,7 +48,8 @@ class Work:
     spark: SparkSession
     location: str
     facts: dict[str, Any] = field(default_factory=dict)
-    schemas: dict[str, Any] = field(default_factory=dict)
+    schemas: dict[str, str] = field(default_factory=dict)
+    """The columns of each folder of Parquet files, as DDL."""
     seconds: float = 0
     used_at: float = 0
 
@@ -56,19 +57,23 @@ class Work:
     def name(self) -> str:
         return self.location.rpartition("/")[2]
 
+    @property
+    def stage(self) -> str:
+        return self.name.partition("-")[0]
+
+    @property
+    def scratch(self) -> str:
+        """A folder that is removed when the stage ends."""
+        return f"{self.location}/scratch"
+
     def store(self, frame: DataFrame, name: str) -> DataFrame:
         # Work files are read whole, and few times, so dictionaries and statistics cost more than they save.
         frame.write.options(**storage.PLAIN_PARQUET).mode("overwrite").parquet(f"{self.location}/{name}")
-        return self.adopt(name, frame.schema)
-
-    def adopt(self, name: str, schema: StructType) -> DataFrame:
-        """Records a frame that has been written into this folder."""
-        self.schemas[name] = schema.jsonValue()
+        self.schemas[name] = ddl(dict(frame.dtypes))
         return self.frame(name)
 
     def frame(self, name: str) -> DataFrame:
-        schema = StructType.fromJson(self.schemas[name])
-        return self.spark.read.schema(schema).parquet(storage.literal_for_spark(f"{self.location}/{name}"))
+        return self.spark.read.schema(self.schemas[name]).parquet(storage.literal_for_spark(f"{self.location}/{name}"))
 
     def save(self) -> None:
         """Marks the work as finished, and as used just now."""
@@ -87,9 +92,8 @@ class Workspace:
     def stage_seconds(self) -> dict[str, float]:
         """How long each stage in use took, whichever process ran it."""
         seconds: dict[str, float] = {}
-        for name, work in self._in_use.items():
-            stage = name.partition("-")[0]
-            seconds[stage] = round(seconds.get(stage, 0) + work.seconds, 1)
+        for work in self._in_use.values():
+            seconds[work.stage] = round(seconds.get(work.stage, 0) + work.seconds, 1)
         return seconds
 
     def stage(self, stage: str, key: Any, fill: Callable[[Work], None]) -> Work:
@@ -97,14 +101,13 @@ class Workspace:
         prefix = f"{stage}-{digest(key, _code_digest())}-"
         for work in chain(self._in_use.values(), self.finished(prefix)):
             if work.name.startswith(prefix):
-                if work.name not in self._in_use:
-                    self._console.announce(f"[{stage}] reused: its input and settings are unchanged")
-                return self.keep(work)
+                return self.reuse(work)
         work = Work(self._spark, f"{self.location}/{prefix}{datetime.now(UTC):{_TIME}}-{secrets.token_hex(3)}")
         started = time.monotonic()
         try:
             with self._console.stage(stage):
                 fill(work)
+                storage.remove(work.scratch)
         except Exception:
             with suppress(OSError):  # Spark's tasks may still be writing there, and the next run will prune it
                 storage.remove(work.location)
@@ -118,6 +121,11 @@ class Workspace:
         found = {name: json.loads(storage.read_bytes(file)) for name, file in done.items() if storage.exists(file)}
         for name in sorted(found, key=lambda name: found[name]["used_at"], reverse=True):
             yield Work(self._spark, f"{self.location}/{name}", **found[name])
+
+    def reuse(self, work: Work) -> Work:
+        if work.name not in self._in_use:
+            self._console.announce(f"[{work.stage}] reused: its input and settings are unchanged")
+        return self.keep(work)
 
     def keep(self, work: Work) -> Work:
         if work.name not in self._in_use:

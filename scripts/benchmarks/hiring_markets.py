@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 
-from gigsignal.hiring.blocks import Block, each_row, to_pools
+from gigsignal import storage
+from gigsignal.hiring.blocks import Block, to_pools
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.section import SPLITS
 
@@ -56,8 +56,8 @@ def _build(options: argparse.Namespace, scratch: Path) -> dict[str, np.ndarray]:
     with open_run(load_settings(overrides=overrides, input=str(folder), output=str(scratch / "output"))) as run:
         dataset = run.features()
         arrays = {"attributes": np.array(dataset.design.attributes)}
-        rows = each_row(pq.read_table(dataset.location, filters=[("part", "in", SPLITS)]).to_batches())
-        blocks = sorted(map(Block.from_row, rows), key=lambda block: block.number)
+        files = [file for split in SPLITS for file in dataset.blocks.files(split)]
+        blocks = [Block.from_row(storage.read_parquet(file)) for file in files]
     for split in SPLITS:
         pools = Pools.concatenate([block.pools for block in blocks if block.part == split])
         arrays |= {f"{split}_{name}": getattr(pools, name) for name in _FIELDS}

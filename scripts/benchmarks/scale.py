@@ -26,10 +26,9 @@ def stages(markets: Markets, peer: Path) -> None:
     plain = measure([sys.executable, peer, market, markets.scratch("plain")])
     markets.scratch("plain")
     small, full = markets.run(markets.tenth), markets.run(markets.posts)
+    score = "score", "--input", market, "--output", markets.output(markets.posts)
     # Any change to the rules of cleaning stops the run's work files from being reused, as new data would.
-    nightly = gigsignal(
-        "score", "--input", market, "--output", markets.output(markets.posts), "--set=max_reject_share=0.04"
-    )
+    unchanged, nightly = gigsignal(*score), gigsignal(*score, "--set=max_reject_share=0.04")
 
     def line(name: str, *usages: Usage | None) -> None:
         tenth, whole, scoring = (usage or Usage() for usage in usages)
@@ -44,7 +43,8 @@ def stages(markets: Markets, peer: Path) -> None:
     prepared = sum(full.stages[name].seconds for name in ("start", "clean", "features"))
     print(
         f"\nPlain SQL: {plain.seconds:.0f} s and {plain.peak:.1f} GiB. Start, clean and features are "
-        f"{plain.seconds / prepared:.2f}x as fast. `score` takes {nightly.seconds / full.seconds:.2f} of the run. "
+        f"{plain.seconds / prepared:.2f}x as fast. `score` takes {nightly.seconds / full.seconds:.2f} of the run, "
+        f"and {unchanged.seconds / full.seconds:.2f} on unchanged input. "
         f"On a tenth, the peak is {small.peak:.1f} GiB, and the Python driver's {small.python_driver:.1f}."
     )
 

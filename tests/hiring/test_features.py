@@ -108,7 +108,7 @@ def build(spark, clean, tmp_path_factory):
     def build(market, *overrides):
         cleaned, work = clean(**market), Work(spark, str(tmp_path_factory.mktemp("features")))
         write_features(work, cleaned, design_features(cleaned, load_settings(overrides=overrides)), None)
-        dataset = Dataset(work, seed=0)
+        dataset = Dataset(work, cleaned, seed=0)
         features = bid_features(dataset.blocks, dataset.design.attributes).toPandas()
         return dataset, features.set_index(["post_id", "contractor_id"]).sort_index()
 
@@ -127,7 +127,7 @@ def built(build, market):
 
 def test_every_attribute_equals_a_naive_loop(market, built):
     dataset, features = built
-    pools = dataset.work.frame("pools").toPandas().set_index("post_id")
+    pools = dataset.pools.toPandas().set_index("post_id")
     bids = [bid | naive_attributes(market, bid) | pools.loc[bid["post_id"]].to_dict() for bid in market["bids"]]
     with_countries = [bid for bid in bids if bid.get("country") and bid["employer_country"]]
     for bid in with_countries:
@@ -154,7 +154,7 @@ def test_future_events_change_no_earlier_history(build, market, built):
 
 def test_a_pools_winner_does_not_enter_its_own_country_match(build, market, built):
     dataset, features = built
-    changed = {pool.post_id for pool in dataset.work.frame("pools").where("split = 'train' AND fold = 0").collect()}
+    changed = {pool.post_id for pool in dataset.pools.where("split = 'train' AND fold = 0").collect()}
     last_bidder = {bid["post_id"]: bid["contractor_id"] for bid in market["bids"]}
     bids = [
         bid | {"hired": bid["contractor_id"] == last_bidder[bid["post_id"]]} if bid["post_id"] in changed else bid
@@ -177,7 +177,7 @@ def test_row_order_and_partitions_change_nothing(spark, build, market, built):
 
 def test_petastorm_gives_each_split_whole_and_scaled_within_pools(built):
     dataset, features = built
-    pools = dataset.work.frame("pools").toPandas()
+    pools = dataset.pools.toPandas()
     for split in ("train", "validation", "test"):
         blocks, own = list(dataset.source(split)(0)), features.loc[pools[pools.split == split].post_id]
         low, high = (own.groupby("post_id").transform(end) for end in ("min", "max"))
@@ -202,7 +202,7 @@ def test_a_pass_that_does_not_bring_the_blocks_written_is_an_error(built):
 
 def test_a_split_by_time_trains_on_the_oldest_posts(build, market):
     dataset, features = build(market, "hiring.split_by=time", "hiring.exclude_features=[country_match]")
-    opened = dataset.work.frame("pools").toPandas().groupby("split").opened_at
+    opened = dataset.pools.toPandas().groupby("split").opened_at
     assert opened.max()["train"] < opened.min()["validation"] <= opened.max()["validation"] < opened.min()["test"]
     assert not {"country_match", "same_country"} & set(features)
 

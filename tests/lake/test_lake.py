@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from deltalake import DeltaTable, write_deltalake
+from deltalake import write_deltalake
 
 import gigsignal
 from gigsignal import load_settings
@@ -14,7 +14,7 @@ from gigsignal.lake.audit import audit
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.place import Place
 from gigsignal.lake.tables import RESULTS
-from outputs import assert_same_results, keyed, opened, read_market, write_market
+from outputs import assert_same_results, keyed, latest_rows, opened, read_market, write_market
 
 
 def snapshot(folder):
@@ -43,7 +43,7 @@ def test_a_failed_publish_leaves_the_earlier_run_whole_and_the_later_of_two_is_r
     tables["bid_features"] = tables["bid_features"].where("raise_error('disk full') IS NULL")
     with pytest.raises(Exception, match="disk full"):
         failing.publish(published.run.model_copy(update={"run_id": "failed", "status": "publishing"}), tables, [])
-    assert set(DeltaTable(output / "bid_scores").to_pandas().run_id) == {"failed"}
+    assert set(latest_rows(output / "bid_scores").run_id) == {"failed"}
     assert set(opened(output).table("bid_scores").run_id) == {published.run.run_id}
 
     with pytest.raises(PublishError, match="Another run published"):
@@ -52,7 +52,7 @@ def test_a_failed_publish_leaves_the_earlier_run_whole_and_the_later_of_two_is_r
     record = gigsignal.run(settings, spark)
     assert capsys.readouterr().err.count("reused") == 6
     assert_same_results(opened(output), published, check_exact=True)
-    assert DeltaTable(output / "runs").to_pandas().set_index("run_id").status.to_dict() == {
+    assert latest_rows(output / "runs").set_index("run_id").status.to_dict() == {
         published.run.run_id: "superseded",
         "failed": "abandoned",
         record.run_id: "published",

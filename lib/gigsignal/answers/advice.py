@@ -10,8 +10,8 @@ from gigsignal.answers import text
 from gigsignal.answers.pool import Pool, describe
 from gigsignal.answers.unmade_bid import unmade_bid
 from gigsignal.errors import GigsignalError
+from gigsignal.hiring.attributes import price_budget
 from gigsignal.hiring.model.scaling import softmax_within_pools
-from gigsignal.hiring.packing import price_budget
 from gigsignal.lake.published import Published
 
 _PRICES = 13

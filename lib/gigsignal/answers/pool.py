@@ -43,7 +43,7 @@ class Pool:
             budget=self.post.budget,
             hourly=self.post.price_type == "hourly",
         )
-        return self.model.utilities(pools)[self.model.chosen].reshape(count, bids)
+        return self.model.utilities(pools, [self.model.chosen])[self.model.chosen].reshape(count, bids)
 
 
 def skills_of(post: pd.Series) -> list[str]:

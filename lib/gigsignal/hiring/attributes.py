@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from gigsignal.inputs.schema import BIDS, SUB_RATINGS
+import numpy as np
+
+from gigsignal.inputs.schema import BIDS, FROM_POST, SUB_RATINGS
 
 
 @dataclass(frozen=True)
@@ -53,5 +55,13 @@ ATTRIBUTES = {
 BY_COUNTRY = ("country_match", "same_country")
 """Excluding the first excludes both, and the country audit takes both away."""
 
-RESERVED_NAMES = frozenset([*ATTRIBUTES, *BIDS.names, "run_id"])
+DROPPED = "Dropped attributes"
+"""How a run's note on those that its input cannot give begins. The report gives that note a section of its own."""
+
+RESERVED_NAMES = frozenset([*ATTRIBUTES, *BIDS.names, *FROM_POST, "post_currency", "post_exchange_rate", "run_id"])
 """Names that an extra feature cannot take."""
+
+
+def price_budget(price: np.ndarray, budget_min: np.ndarray | float) -> np.ndarray:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(budget_min > 0, (price - budget_min) / budget_min, np.nan)

@@ -1,7 +1,7 @@
 """Which attributes an input can give, and whether it can train a hiring model at all."""
 
 from gigsignal.config import Settings
-from gigsignal.hiring.attributes import ATTRIBUTES, BY_COUNTRY
+from gigsignal.hiring.attributes import ATTRIBUTES, BY_COUNTRY, DROPPED
 from gigsignal.inputs.funnel import TRAINS
 from gigsignal.inputs.market import Market
 
@@ -39,4 +39,4 @@ def dropped_attributes(market: Market, settings: Settings) -> list[str]:
     """A note on the attributes that this input cannot give."""
     unmet = {name: needs for name in wanted_attributes(settings) if (needs := unmet_needs(market, name))}
     dropped = [f"{name} (no {' or '.join(needs)})" for name, needs in unmet.items()]
-    return [f"Dropped attributes: {', '.join(dropped)}."] if dropped else []
+    return [f"{DROPPED}: {', '.join(dropped)}."] if dropped else []

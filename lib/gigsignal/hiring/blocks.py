@@ -1,9 +1,8 @@
-"""A block: up to 2,000 whole pools as one row of binary cells, which Spark and Petastorm move at memory speed."""
+"""A block: up to 2,000 whole pools as one row of binary cells, which Petastorm reads at memory speed."""
 
 import io
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +25,6 @@ ARRAYS: dict[str, tuple[type, int]] = {
     "completed": (np.bool_, 1),
 }
 """The type and number of axes of each cell that the trainer reads. They are the fields of `Pools`."""
-SCHEMA = ", ".join(["part string", "block long", *(f"{name} binary" for name in (*ARRAYS, "posts", "bids"))])
 
 
 @dataclass(frozen=True)
@@ -41,14 +39,15 @@ class Block:
     bids: pa.Table
     """contractor_id, hired and country of each bid."""
 
-    def to_row(self) -> pa.RecordBatch:
+    def to_row(self) -> pa.Table:
         arrays = {field.name: getattr(self.pools, field.name) for field in fields(Pools)} | {"values": self.values}
-        cells = {name: _save(arrays[name].astype(dtype)) for name, (dtype, _) in ARRAYS.items()}
+        cells = {name: _save(arrays[name].astype(dtype, copy=False)) for name, (dtype, _) in ARRAYS.items()}
         cells |= {"posts": table_to_bytes(self.posts), "bids": table_to_bytes(self.bids)}
-        return pa.RecordBatch.from_pylist([{"part": self.part, "block": self.number, **cells}])
+        return pa.Table.from_pylist([{"part": self.part, "block": self.number, **cells}])
 
     @classmethod
-    def from_row(cls, row: Mapping[str, Any]) -> "Block":
+    def from_row(cls, table: pa.Table) -> "Block":
+        (row,) = table.to_pylist()
         arrays = {name: np.load(io.BytesIO(row[name])) for name in ARRAYS}
         labels = table_from_bytes(row["posts"]), table_from_bytes(row["bids"])
         return cls(row["part"], row["block"], to_pools(arrays), arrays["values"], *labels)
@@ -61,12 +60,6 @@ class Block:
 def to_pools(arrays: Mapping[str, np.ndarray]) -> Pools:
     narrowed = {"values": arrays["values"].astype(np.float32), "category": arrays["category"].astype(object)}
     return Pools(**{name: arrays[name] for name in ARRAYS} | narrowed)
-
-
-def each_row(batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
-    for batch in batches:
-        for position in range(len(batch)):
-            yield batch.slice(position, 1).to_pylist()[0]
 
 
 def _save(array: np.ndarray) -> bytes:

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from gigsignal.hiring.country import CountryMatch
+from gigsignal.hiring.country import Hires
 from gigsignal.splits import Split
 
 
@@ -11,11 +11,11 @@ from gigsignal.splits import Split
 class Design:
     attributes: list[str]
     split: Split
-    country: CountryMatch
+    country_hires: Hires
 
     def to_dict(self) -> dict[str, Any]:
-        return {"attributes": self.attributes, "split": asdict(self.split), "country_hires": self.country.hires}
+        return {"attributes": self.attributes, "split": asdict(self.split), "country_hires": self.country_hires}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Design":
-        return cls(stored["attributes"], Split(**stored["split"]), CountryMatch(stored["country_hires"]))
+        return cls(stored["attributes"], Split(**stored["split"]), stored["country_hires"])

@@ -9,31 +9,31 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gigsignal.buckets import HASH
+from gigsignal.hiring.attributes import price_budget
 from gigsignal.hiring.blocks import POOLS_PER_BLOCK, Block
 from gigsignal.hiring.country import CountryMatch
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.history.columns import numbers
 
 
-def price_budget(price: np.ndarray, budget_min: np.ndarray | float) -> np.ndarray:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(budget_min > 0, (price - budget_min) / budget_min, np.nan)
-
-
 def pack_pools(
     posts: pa.Table, bids: pa.Table, carried: Sequence[str], attributes: Sequence[str], country: CountryMatch
-) -> Iterator[pa.RecordBatch]:
+) -> Iterator[Block]:
     """`bids` have their `carried` attributes packed in `values`."""
-    posts = posts.sort_by([("part", "ascending"), ("hash", "ascending")])
+    posts = posts.sort_by([("part", "ascending"), (HASH, "ascending")])
     pool_of = pc.index_in(bids["post_id"], posts["post_id"].combine_chunks()).to_numpy()
-    order = np.lexsort((bids["place"].to_numpy(), pool_of))
-    bids, pool_of = bids.drop_columns(["post_id", "hash", "place"]).take(order), pool_of[order]
-
+    by_place = np.argsort(bids["place"].to_numpy())
+    order = by_place[np.argsort(pool_of[by_place].astype(np.min_scalar_type(len(posts))), kind="stable")]
     packed = np.frombuffer(bids["values"].chunk(0).buffers()[1], count=len(bids) * len(carried))
-    columns = dict(zip(carried, packed.reshape(len(bids), len(carried)).T, strict=True))
+    packed = packed.reshape(len(bids), len(carried))
+    bids, pool_of = bids.select(["contractor_id", "hired", "country", "completed"]).take(order), pool_of[order]
+
+    columns = {}
     category = posts["category_key"].fill_null("").to_numpy()
     if "price_budget" in attributes:
-        columns["price_budget"] = price_budget(columns["price"], numbers(posts["budget_min"])[pool_of])
+        price = packed[order, carried.index("price")]
+        columns["price_budget"] = price_budget(price, numbers(posts["budget_min"])[pool_of])
     if "same_country" in attributes:
         columns["same_country"] = numbers(pc.equal(posts["employer_country"].take(pool_of), bids["country"]))
     if "country_match" in attributes:
@@ -53,15 +53,17 @@ def pack_pools(
 
     for first, end in _block_bounds(posts["part"].to_numpy()):
         own = slice(starts[first], starts[end])
-        values = np.array([columns[name][own] for name in attributes]).T
+        # A block at a time, so that its bids are gathered and turned within a CPU's cache.
+        found = dict(zip(carried, packed.take(order[own], axis=0).T, strict=True))
+        values = np.array([found[name] if name in found else columns[name][own] for name in attributes]).T
         yield Block(
             part=posts["part"][first].as_py(),
-            number=posts["hash"][first].as_py(),
+            number=posts[HASH][first].as_py() % 2**63,
             pools=Pools.of(sizes[first:end], values, *(array[first:end] for array in about_pools)),
             values=values,
             posts=posts.select(["post_id", "category", "split"])[first:end],
             bids=bids.select(["contractor_id", "hired", "country"])[own],
-        ).to_row()
+        )
 
 
 def _block_bounds(parts: np.ndarray) -> Iterator[tuple[int, int]]:

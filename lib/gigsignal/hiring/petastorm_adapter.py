@@ -18,8 +18,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec.implementations.local import LocalFileSystem
 
-from gigsignal.errors import GigsignalError
-
 _METADATA_FILE = "_common_metadata"
 _REMOVED_MODULES = {
     "pyarrow.filesystem": SimpleNamespace(LocalFileSystem=LocalFileSystem),
@@ -73,8 +71,8 @@ fs_utils.pyarrow = _extended(pa, localfs=LocalFileSystem())
 
 def write_metadata(
     files: fsspec.AbstractFileSystem, path: str, key: str, arrays: Mapping[str, tuple[type, int]]
-) -> list[int]:
-    """Makes a folder of one-row row groups a Petastorm dataset. Returns each row's `key`, in Petastorm's order.
+) -> None:
+    """Makes a folder of one-row Parquet files a Petastorm dataset.
 
     `materialize_dataset` would do the same, but it needs a SparkContext, which Spark Connect does not have.
     """
@@ -83,21 +81,13 @@ def write_metadata(
         unischema.UnischemaField(name, dtype, (None,) * axes, NdarrayCodec(), False)
         for name, (dtype, axes) in arrays.items()
     ]
-    keys, row_groups = [], {}
-    for data_file in _data_files(files, path):
-        with files.open(data_file) as file:
-            parquet = pq.ParquetFile(file)
-            keys += parquet.read([key])[key].to_pylist()
-            row_groups[data_file.rpartition("/")[2]] = parquet.num_row_groups
-    if len(keys) != sum(row_groups.values()):
-        raise GigsignalError(f"Spark did not write one row group per block in {path}: parquet.block.* was overridden.")
+    data_files = _data_files(files, path)
     metadata = {
         dataset_metadata.UNISCHEMA_KEY: pickle.dumps(unischema.Unischema("Pools", fields)),
-        dataset_metadata.ROW_GROUPS_PER_FILE_KEY: json.dumps(row_groups),
+        dataset_metadata.ROW_GROUPS_PER_FILE_KEY: json.dumps({file.rpartition("/")[2]: 1 for file in data_files}),
     }
-    with files.open(f"{path}/{_METADATA_FILE}", "wb") as file:
-        pq.write_metadata(parquet.schema_arrow.with_metadata(metadata), file)
-    return keys
+    with files.open(data_files[0]) as first, files.open(f"{path}/{_METADATA_FILE}", "wb") as file:
+        pq.write_metadata(pq.read_schema(first).with_metadata(metadata), file)
 
 
 def read_rows(files: fsspec.AbstractFileSystem, path: str, order: Sequence[int]) -> Iterator[dict[str, Any]]:

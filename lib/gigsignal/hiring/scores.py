@@ -1,6 +1,6 @@
 """Scores every bid on the executors, block by block, with no shuffle."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,57 +8,45 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from gigsignal.arrow_cells import table_from_bytes, table_to_bytes
+from gigsignal import storage
 from gigsignal.hiring import tallies
-from gigsignal.hiring.blocks import Block, each_row
+from gigsignal.hiring.blocks import Block
+from gigsignal.hiring.dataset import StoredBlocks
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.scaling import per_bid, starts_of
 
 _KEYS = "post_id string, contractor_id string"
-_SCORES = (
+SCORES = (
     f"{_KEYS}, category string, hired boolean, split string, pool_size int, probability double, rank int, "
     "clm_probability double"
 )
-_TALLY = pa.struct(
-    [*[(key, pa.string()) for key in ("kind", "part", "first", "second")], ("sums", pa.list_(pa.float64()))]
-)
 
 
-def score_blocks(blocks: DataFrame, model: HiringModel) -> DataFrame:
-    """A row for each block, with its bids' scores and its tallies."""
+def score_blocks(blocks: StoredBlocks, model: HiringModel, location: str) -> dict[str, pd.DataFrame]:
+    """Writes `SCORES` as Parquet files. Returns the totals of each kind of tally, by part and by the kind's keys."""
 
-    def score(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for block in map(Block.from_row, each_row(batches)):
-            probabilities = model.probabilities(block.pools)
-            scores = table_to_bytes(_scores(block, probabilities[model.chosen], probabilities["clm"]))
-            sums = pa.array([list(tallies.tally_block(block, model, probabilities))], pa.list_(_TALLY))
-            yield pa.record_batch({"scores": [scores], "tallies": sums})
+    def score(block: Block) -> Iterator[pa.RecordBatch]:
+        probabilities = model.probabilities(block.pools)
+        scores = _scores(block, probabilities[model.chosen], probabilities["clm"])
+        storage.write_parquet(f"{location}/{block.number}.parquet", scores)
+        return tallies.tally_block(block, model, probabilities)
 
-    return blocks.mapInArrow(score, f"scores binary, tallies {tallies.TYPE}")
-
-
-def bid_scores(scored: DataFrame) -> DataFrame:
-    def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for row in each_row(batches):
-            yield from table_from_bytes(row["scores"]).to_batches()
-
-    return scored.select("scores").mapInArrow(unpack, _SCORES)
+    return _totals(blocks.map(score, tallies.SCHEMA), model.attributes)
 
 
-def bid_features(blocks: DataFrame, attributes: Sequence[str]) -> DataFrame:
-    def unpack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for block in map(Block.from_row, each_row(batches)):
-            values = {name: pa.array(block.values[:, at], from_pandas=True) for at, name in enumerate(attributes)}
-            yield from pa.table(_keys(block) | values).to_batches()
+def bid_features(blocks: StoredBlocks, attributes: Sequence[str]) -> DataFrame:
+    def unpack(block: Block) -> list[pa.RecordBatch]:
+        values = {name: pa.array(block.values[:, at], from_pandas=True) for at, name in enumerate(attributes)}
+        # Batches that fit a CPU's cache, because Spark reads them a row at a time.
+        return pa.table(_keys(block) | values).to_batches(max_chunksize=4096)
 
-    return blocks.mapInArrow(unpack, ", ".join([_KEYS, *(f"`{name}` double" for name in attributes)]))
+    return blocks.map(unpack, ", ".join([_KEYS, *(f"`{name}` double" for name in attributes)]))
 
 
-def add_tallies(scored: DataFrame, attributes: Sequence[str]) -> dict[str, pd.DataFrame]:
-    """The totals of each kind of tally, by part and by the kind's two keys."""
+def _totals(tallied: DataFrame, attributes: Sequence[str]) -> dict[str, pd.DataFrame]:
     names, keys = tallies.quantities(attributes), ["part", "first", "second"]
     sums = [F.sum(F.get("sums", at)).alias(str(at)) for at in range(max(map(len, names.values())))]
-    totals = scored.select(F.inline("tallies")).groupBy("kind", *keys).agg(*sums).toPandas().sort_values(keys)
+    totals = tallied.groupBy("kind", *keys).agg(*sums).toPandas().sort_values(keys)
     return {
         kind: totals[totals.kind == kind].iloc[:, 1 : 1 + len(keys) + len(own)].set_axis([*keys, *own], axis=1)
         for kind, own in names.items()

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gigsignal.bootstrap import GROUPS
 from gigsignal.hiring.attributes import BY_COUNTRY
@@ -14,11 +15,12 @@ from gigsignal.hiring.model.metrics import TOP_N, log_likelihood, pool_metrics
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.hiring.model.scaling import per_bid
+from gigsignal.history.columns import numbers
 
 CALIBRATION_BINS = 10
 RULES_OF_THUMB = {"cheapest_bid": ("price", -1), "best_rated": ("overall_reputation", 1)}
 """Baselines that pick by one attribute, and whether they like it high or low."""
-TYPE = "array<struct<kind: string, part: string, first: string, second: string, sums: array<double>>>"
+SCHEMA = "kind string, part string, first string, second string, sums array<double>"
 
 
 def quantities(attributes: Sequence[str]) -> dict[str, list[str]]:
@@ -34,49 +36,56 @@ def quantities(attributes: Sequence[str]) -> dict[str, list[str]]:
     }
 
 
-def tally_block(block: Block, model: HiringModel, probabilities: Mapping[str, np.ndarray]) -> Iterator[dict[str, Any]]:
+def tally_block(block: Block, model: HiringModel, probabilities: Mapping[str, np.ndarray]) -> Iterator[pa.RecordBatch]:
     names, pools = quantities(model.attributes), block.pools
-    category = block.posts["category"].fill_null("").to_numpy()
+    category = block.posts["category"].fill_null("")
 
-    def rows(kind: str, first: Any, second: Any, values: Mapping[str, Any], counted: Any = True) -> Iterator[Any]:
-        frame = pd.DataFrame({"first": first, "second": second, "counted": counted, **values})
-        sums = frame[frame.counted].groupby(["first", "second"])[names[kind]].sum()
-        for keys, row in zip(sums.index, sums.to_numpy(float).tolist(), strict=True):
-            yield {"kind": kind, "part": block.part, "first": keys[0], "second": str(keys[1]), "sums": row}
+    def rows(kind: str, first: Any, second: Any, values: Mapping[str, Any]) -> Iterator[pa.RecordBatch]:
+        """Sums by two keys. A row with a null is not counted."""
+        table = pa.table({"first": first, "second": second, **values}).drop_null()
+        sums = table.group_by(["first", "second"], use_threads=False).aggregate([(name, "sum") for name in names[kind]])
+        if len(sums):
+            flat = np.column_stack([numbers(sums[f"{name}_sum"]) for name in names[kind]]).ravel()
+            cells = pa.FixedSizeListArray.from_arrays(flat, len(names[kind])).cast(pa.list_(pa.float64()))
+            keys = {"kind": [kind] * len(sums), "part": [block.part] * len(sums)}
+            keys |= {name: sums[name].cast(pa.string()) for name in ("first", "second")}
+            yield from pa.table(keys | {"sums": cells}).to_batches()
 
     magnitudes = np.sign(pools.values) * np.log1p(np.abs(pools.values))
     moments = {"known": ~np.isnan(magnitudes), "total": magnitudes, "squares": magnitudes**2}
     profile = {name: np.nansum(values, axis=0, dtype=float) for name, values in moments.items()}
-    yield from rows("profile", model.attributes, "", profile | {"bids": len(magnitudes)})
+    profile["bids"] = np.full(len(model.attributes), len(magnitudes))
+    yield from rows("profile", model.attributes, [""] * len(model.attributes), profile)
 
     decided = pools.winner >= 0
     if not decided.any():
         return
     group = pd.util.hash_array(block.posts["post_id"].to_numpy()) % GROUPS
-    yield from rows("accuracy", category, group, _accuracy(pools, model.attributes, probabilities), decided)
+    yield from rows("accuracy", category, pa.array(group, mask=~decided), _accuracy(pools, model, probabilities))
 
-    published, counted = probabilities[model.chosen], per_bid(decided, pools.sizes)
-    outcomes = {"bids": 1, "hires": block.bids["hired"].fill_null(False).to_numpy(), "expected": published}
+    published = probabilities[model.chosen]
+    counted = pa.array(np.ones(len(published)), mask=per_bid(~decided, pools.sizes))
+    outcomes = {"bids": counted, "hires": block.bids["hired"].fill_null(False), "expected": published}
     bins = np.minimum(published * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-    yield from rows("calibration", "", bins, outcomes, counted)
+    yield from rows("calibration", pa.repeat("", len(bins)), bins, outcomes)
 
     if "country_match" in model.attributes:
-        blind = model.probabilities(_without(pools, np.isin(model.attributes, BY_COUNTRY)))[model.chosen]
-        outcomes["expected_without_match"] = blind
-        yield from rows("country", per_bid(category, pools.sizes), block.bids["country"].to_numpy(), outcomes, counted)
+        blind = _without(pools, np.isin(model.attributes, BY_COUNTRY))
+        outcomes["expected_without_match"] = model.probabilities(blind, [model.chosen])[model.chosen]
+        yield from rows("country", block.for_each_bid("category").fill_null(""), block.bids["country"], outcomes)
 
 
-def _accuracy(pools: Pools, attributes: list[str], probabilities: Mapping[str, np.ndarray]) -> dict[str, Any]:
+def _accuracy(pools: Pools, model: HiringModel, probabilities: Mapping[str, np.ndarray]) -> dict[str, Any]:
     chances = {**probabilities, "chance": per_bid(1 / pools.sizes, pools.sizes)}
     rules = {
-        rule: sign * pools.values[:, attributes.index(name)]
+        rule: sign * pools.values[:, model.attributes.index(name)]
         for rule, (name, sign) in RULES_OF_THUMB.items()
-        if name in attributes
+        if name in model.attributes
     }
-    values: dict[str, Any] = {f"{model} log_likelihood": log_likelihood(p, pools) for model, p in chances.items()}
-    for model, scores in (chances | rules).items():
-        values |= {f"{model} {metric}": hits for metric, hits in pool_metrics(scores, pools).items()}
-    return values | {"pools": 1}
+    values = {f"{name} log_likelihood": log_likelihood(chance, pools) for name, chance in chances.items()}
+    for name, scores in (chances | rules).items():
+        values |= {f"{name} {metric}": hits for metric, hits in pool_metrics(scores, pools).items()}
+    return values | {"pools": np.ones(len(pools))}
 
 
 def _without(pools: Pools, attributes: np.ndarray) -> Pools:

@@ -13,9 +13,8 @@ from gigsignal.inputs.schema import SUB_RATINGS
 _TOP_EARNING_SCORE = 10
 
 
-def profiles_in_force(bids: pa.Table, profiles: pa.Table) -> pa.Array:
-    """The row of each bidder's profile at the time of the bid. Null where there was none."""
-    bidder, owner = codes(bids["contractor_id"], profiles["contractor_id"])
+def profiles_in_force(bids: pa.Table, profiles: pa.Table, bidder: np.ndarray, owner: np.ndarray) -> pa.Array:
+    """The row of each bidder's profile at the time of the bid, or null. `bidder` and `owner` are `codes` of the ids."""
     rows = Ledger(owner, times(profiles["time"], UNKNOWN)).latest(bidder, times(bids["time"], UNKNOWN) + 1)
     return pa.array(rows, mask=rows < 0)
 
@@ -30,14 +29,16 @@ class Bidders:
         # A fixed order, so that sums round the same way whatever order the rows came in.
         self.bids, self.contracts, self.profiles = bids, contracts.sort_by("post_id"), profiles
         tables = (self.bids, self.contracts, self.profiles)
-        self._bidder, self._worker = codes(bids["contractor_id"], self.contracts["contractor_id"])
-        self._asked, self._worked, self._listed = skill_rows(*(table["skills"] for table in tables))
+        self._bidder, self._worker, owner = codes(*(table["contractor_id"] for table in tables))
+        self._asked, self._worked, self._listed = skill_rows(
+            *(table["post_skills"] for table in tables[:2]), profiles["skills"]
+        )
         self._time = times(bids["time"], UNKNOWN)
         self._ended, self._rated = (times(self.contracts[name], NEVER) for name in ("time", "rated_at"))
         bid_on, worked_on = codes(bids["post_id"], self.contracts["post_id"])
         self.own_contract = pd.Index(pair(self._worker, worked_on)).get_indexer(pair(self._bidder, bid_on))
         """The row of the contract that came of each bid, or -1."""
-        self._profile_row = profiles_in_force(bids, profiles)
+        self._profile_row = profiles_in_force(bids, profiles, self._bidder, owner)
 
     def of_profile(self, name: str) -> pa.ChunkedArray:
         return self.profiles[name].take(self._profile_row)
@@ -87,11 +88,11 @@ class Bidders:
         yield from zip(("overall_reputation", *SUB_RATINGS), np.where(counts > 0, sums / counts, np.nan), strict=True)
 
     def _experience(self) -> Iterator[tuple[str, np.ndarray]]:
-        category = codes(self.bids["category"], self.contracts["category"])
+        category = codes(self.bids["post_category"], self.contracts["post_category"])
         (earned,) = self._totals([np.nan_to_num(numbers(self.contracts["amount"]))], self._ended, category)
         yield "earning_score", np.clip(np.log1p(earned), 0, _TOP_EARNING_SCORE)
 
-        employer = codes(self.bids["employer_id"], self.contracts["employer_id"])
+        employer = codes(self.bids["post_employer_id"], self.contracts["post_employer_id"])
         (rehires,) = self._totals([np.ones(len(self.contracts))], self._ended, employer)
         yield "rehires", np.where(employer[0] < 0, np.nan, rehires)
 

@@ -9,11 +9,13 @@ import pyarrow.compute as pc
 from gigsignal.inputs.schema import SKILL_SEPARATOR
 
 
-def codes(*columns: pa.ChunkedArray) -> list[np.ndarray]:
-    """Numbers for the texts of these columns, equal where the texts are. A null is -1."""
-    joined = pa.concat_arrays([column.combine_chunks() for column in columns])
-    numbered = joined.dictionary_encode().indices.fill_null(-1).to_numpy().astype(np.int64)
-    return np.split(numbered, np.cumsum([len(column) for column in columns[:-1]]))
+def codes(asked: pa.ChunkedArray, *recorded: pa.ChunkedArray) -> list[np.ndarray]:
+    """Numbers for the texts of these columns. A null is -1, and all texts that only `asked` has share one number."""
+    texts = pc.unique(pa.concat_arrays([column.combine_chunks() for column in recorded])).drop_null()
+    return [
+        pc.if_else(column.is_null(), -1, pc.index_in(column, texts).fill_null(len(texts))).to_numpy().astype(np.int64)
+        for column in (asked, *recorded)
+    ]
 
 
 def pair(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -43,8 +45,14 @@ class SkillRows:
             return np.bincount(self.row, found, rows) / np.bincount(self.row, minlength=rows)
 
 
-def skill_rows(*columns: pa.ChunkedArray) -> list[SkillRows]:
-    """Flattens columns of joined skills, with codes that they share."""
-    lists = [pc.split_pattern(pc.if_else(pc.equal(column, ""), None, column), SKILL_SEPARATOR) for column in columns]
-    skills = codes(*map(pc.list_flatten, lists))
-    return [SkillRows(pc.list_parent_indices(sets).to_numpy(), code) for sets, code in zip(lists, skills, strict=True)]
+def skill_rows(asked: pa.ChunkedArray, *recorded: pa.ChunkedArray) -> list[SkillRows]:
+    """Flattens columns of joined skills, with their `codes`. Sets repeat, so each distinct one is split only once."""
+    columns = [pc.if_else(pc.equal(column, ""), None, column) for column in (asked, *recorded)]
+    distinct = [column.combine_chunks().dictionary_encode() for column in columns]
+    sets = [pc.split_pattern(column.dictionary, SKILL_SEPARATOR) for column in distinct]
+    skills = codes(*(pa.chunked_array([own.flatten()]) for own in sets))
+    rows = [
+        pa.ListArray.from_arrays(own.offsets, code).take(column.indices)
+        for own, code, column in zip(sets, skills, distinct, strict=True)
+    ]
+    return [SkillRows(pc.list_parent_indices(own).to_numpy(), own.flatten().to_numpy()) for own in rows]

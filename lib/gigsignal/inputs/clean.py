@@ -1,36 +1,40 @@
 """From the user's tables to a `Market`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial, reduce
+from functools import partial
 
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from gigsignal.buckets import HASH, PIECE_COLUMNS, Buckets, keyed
 from gigsignal.config import Settings
+from gigsignal.inputs import settle
 from gigsignal.inputs.funnel import Funnel, TableCount
-from gigsignal.inputs.market import Market
+from gigsignal.inputs.market import Market, open_market
 from gigsignal.inputs.parse import no_value
 from gigsignal.inputs.plan import plan_inputs
-from gigsignal.inputs.pools import check_career_lengths, count_pools, form_pools
+from gigsignal.inputs.pools import check_career_lengths, check_no_post_is_swamped, count_pools, form_pools
 from gigsignal.inputs.read import RawTable, read_input
 from gigsignal.inputs.rows import (
+    CONTENT,
     FATE,
     REASON,
-    REFUSED,
     ROW,
     USED,
+    WEIGHT,
     Forgotten,
     collapse,
     erase,
-    refuse,
-    set_aside,
     typed_rows,
+    with_text,
 )
 from gigsignal.inputs.schema import (
     BIDS,
     CONTRACTORS,
     CONTRACTS,
+    FROM_POST,
     MAX_CONTRACTS_PER_CONTRACTOR,
     POSTS,
     SKILL_SEPARATOR,
@@ -42,8 +46,7 @@ from gigsignal.inputs.spelling import settle_spellings
 from gigsignal.inputs.tally import Currency, check_currencies, tally
 from gigsignal.parallel import Store, side_by_side
 from gigsignal.spark_errors import reading
-
-_POST_MONEY = ("post_currency", "post_exchange_rate")
+from gigsignal.sql_text import ddl
 
 
 def clean_market(
@@ -52,29 +55,18 @@ def clean_market(
     store: Store,
     frames: Mapping[str, DataFrame] | None = None,
     forgotten: Forgotten | None = None,
+    *,
+    scratch: str | None = None,
+    bid_folder: str | None = None,
 ) -> Market:
-    """Reads and checks every table. `frames` stand in for the tables of their names. The session's zone must be UTC."""
+    """Reads and checks every table. `frames` stand in for the tables of their names. The session's zone must be UTC.
+
+    The folders are for `Buckets`: one for use along the way, and one for the clean bids.
+    """
     frames = frames or {}
     plans = plan_inputs(settings, frames)
     raw = side_by_side({name: partial(read_input, spark, plan, frames.get(name)) for name, plan in plans.items()})
-    return _Cleaning(spark, settings, store, raw, forgotten or Forgotten()).run()
-
-
-def open_market(stored: Mapping[str, DataFrame], funnel: Funnel) -> Market:
-    """The market of the frames that `clean_market` stored: one for each input table, and `pools`."""
-    used = {name: stored[name].where(F.col(FATE) == USED).drop(FATE, REASON, ROW) for name in TABLES}
-    rejects = [
-        stored[name]
-        .where(F.col(FATE) == REFUSED)
-        .select(
-            F.lit(name).alias("source"),
-            F.col(REASON).alias("reason"),
-            F.col(ROW).alias("row"),
-            (F.lit(None).cast("string") if table is POSTS else F.col("contractor_id")).alias("contractor_id"),
-        )
-        for name, table in TABLES.items()
-    ]
-    return Market(**used, pools=stored["pools"], rejects=reduce(lambda a, b: a.union(b), rejects), funnel=funnel)
+    return _Cleaning(spark, settings, store, raw, forgotten or Forgotten(), scratch, bid_folder).run()
 
 
 @dataclass
@@ -84,8 +76,11 @@ class _Cleaning:
     store: Store
     raw: dict[str, RawTable]
     forgotten: Forgotten
+    scratch: str | None
+    bid_folder: str | None
     counts: dict[str, TableCount] = field(default_factory=dict)
     currencies: list[Currency] = field(default_factory=list)
+    buckets: dict[str, int] = field(default_factory=dict)
 
     def run(self) -> Market:
         stored = side_by_side({"posts": self._posts, "contractors": self._contractors})
@@ -96,7 +91,8 @@ class _Cleaning:
             stored["posts"] = posts = self._posts_named_in(stored["bids"], stored["contracts"])
         stored["pools"] = self.store(form_pools(posts, stored["bids"]), "pools")
         counts = {name: self.counts[name] for name in TABLES if name in self.counts}
-        return open_market(stored, Funnel(tables=counts, pools=count_pools(stored["pools"])))
+        funnel = Funnel(tables=counts, pools=count_pools(stored["pools"]))
+        return open_market(stored, funnel, Buckets(self.buckets.get("bids", 1), self.bid_folder))
 
     def _posts(self) -> DataFrame:
         rate = F.coalesce("exchange_rate", F.lit(1.0))
@@ -111,15 +107,15 @@ class _Cleaning:
         return self._keep(erase(self._collapsed(CONTRACTORS), self.forgotten), CONTRACTORS)
 
     def _bids(self, posts: DataFrame) -> DataFrame:
-        bids = set_aside(self._with_post(BIDS, posts), F.col("withdrawn"), "withdrawn")
-        in_own_currency = F.col("currency") != F.col("post_currency")
-        rate = F.coalesce("exchange_rate", F.when(in_own_currency, None).otherwise(F.col("post_exchange_rate")))
-        converted = {
-            "price": F.col("price") * F.coalesce(rate, F.lit(1.0)),
-            "currency": F.coalesce("currency", "post_currency"),
-            "exchange_rate": rate,
-        }
-        return self._keep(erase(bids.withColumns(converted).drop(*_POST_MONEY), self.forgotten), BIDS)
+        """Rows of two kinds, which share no column: those of `settle.digest`, and the used bids in pieces."""
+        folder = self.bid_folder
+
+        def finish(bids: pa.Table, table: Table, buckets: int) -> pa.Table:
+            bids = settle.finish_bids(bids)
+            both = [settle.digest(bids, table), pa.table(settle.by_contractor(bids, table, Buckets(buckets, folder)))]
+            return pa.concat_tables(both, promote_options="default")
+
+        return self._keep(self._settled(BIDS, posts, {WEIGHT: "bigint", **PIECE_COLUMNS}, finish), BIDS)
 
     def _contracts(self, posts: DataFrame) -> DataFrame:
         is_rated = F.coalesce("rating", *SUB_RATINGS).isNotNull()
@@ -127,44 +123,67 @@ class _Cleaning:
             "amount": F.col("amount") * F.coalesce("post_exchange_rate", F.lit(1.0)),
             "rated_at": F.when(is_rated, F.coalesce("rated_at", "ended_at")),
         }
-        contracts = self._with_post(CONTRACTS, posts).withColumns(converted).drop(*_POST_MONEY)
-        contracts = self._keep(erase(contracts, self.forgotten), CONTRACTS)
+        contracts = self._settled(CONTRACTS, posts, {"post_exchange_rate": "double"})
+        contracts = self._keep(contracts.withColumns(converted).drop("post_exchange_rate"), CONTRACTS)
         if "contracts" in self.counts and self.counts["contracts"].used > MAX_CONTRACTS_PER_CONTRACTOR:
             check_career_lengths(contracts.where(F.col(FATE) == USED))
         return contracts
 
-    def _with_post(self, table: Table, posts: DataFrame) -> DataFrame:
-        """Copies what a history needs from each row's post, while the rows are still partitioned by post."""
-        copied = ["employer_id", "posted_at", "currency", "exchange_rate"]
+    def _settled(
+        self,
+        declared: Table,
+        posts: DataFrame,
+        added: dict[str, str],
+        finish: Callable[[pa.Table, Table, int], pa.Table] = lambda rows, *_: rows,
+    ) -> DataFrame:
+        """The table's rows with their fates, `FROM_POST` and the `added` columns."""
+        if declared.name not in self.raw:
+            blanks = {name: F.lit(None).cast(kind) for name, kind in (FROM_POST | added).items()}
+            return self._typed(declared).withColumns(blanks)
+        plan, rows, needs_post = self.raw[declared.name].plan, self._typed(declared), "posts" in self.raw
+        table, columns = plan.table, dict(rows.drop(CONTENT).dtypes) | FROM_POST | added
+        with reading(plan.origin):
+            count = rows.count()
+            if declared is BIDS:
+                check_no_post_is_swamped(rows, count)
+        most_rows = max(count, self.counts["posts"].used if needs_post else 0)
+        buckets = Buckets.for_rows(most_rows, self.scratch)
+        self.buckets[declared.name] = buckets.count
+
+        def work(rows: pa.Table, posts: pa.Table) -> list[pa.RecordBatch]:
+            settled = settle.settle(rows, table, posts, needs_post=needs_post)
+            return finish(settled, table, buckets.count).select(list(columns)).to_batches()
+
+        rows = erase(rows, self.forgotten).withColumn(settle.CONTRACTOR_HASH, F.xxhash64("contractor_id"))
+        # Rows without a post go anywhere, so that they cannot crowd one bucket.
+        home = F.when(F.isnull("post_id"), F.xxhash64(ROW)).otherwise(F.xxhash64("post_id"))
         of_post = posts.select(
             "post_id",
-            F.lit(True).alias("has_post"),
             F.lower("category").alias("post_category"),
             F.array_join("skills", SKILL_SEPARATOR).alias("post_skills"),
-            *[F.col(name).alias(f"post_{name}") for name in copied],
+            *[F.col(name).alias(f"post_{name}") for name in ("employer_id", "posted_at", "currency", "exchange_rate")],
         )
-        rows = self._collapsed(table).join(of_post, "post_id", "left")
-        if "posts" in self.raw:
-            orphan = F.col("has_post").isNull() & (F.col(FATE) == USED)
-            rows = refuse(rows, table, orphan, F.lit("post_id is not in posts, or its post was refused"))
-        return rows.drop("has_post")
+        frames = {"rows": rows.withColumn(HASH, home), "posts": keyed(of_post, "post_id")}
+        return with_text(buckets.map(work, ddl(columns), **frames), table)
 
     def _collapsed(self, table: Table) -> DataFrame:
+        return collapse(self._typed(table), table) if table.name in self.raw else self._typed(table)
+
+    def _typed(self, table: Table) -> DataFrame:
         if table.name not in self.raw:
             return _blank_rows(self.spark.range(0).select(), table)
         raw = self.raw[table.name]
         with reading(raw.plan.origin):
             # A CSV file is one task. Stored, it is parsed only once, and the rest of the work spreads out.
             frame = self.store(raw.frame, f"{table.name}_as_text") if raw.plan.csv_files else raw.frame
-            rows = typed_rows(frame, raw.plan, settle_spellings(frame, raw.plan), self.settings.ratings.scale)
-        return collapse(rows.repartition(table.key[0]), raw.plan.table)
+            return typed_rows(frame, raw.plan, settle_spellings(frame, raw.plan), self.settings.ratings.scale)
 
     def _keep(self, rows: DataFrame, table: Table) -> DataFrame:
         if table.name not in self.raw:
             return self.store(rows, table.name)
         with reading(self.raw[table.name].plan.origin):
             stored = self.store(rows, table.name)
-        self.counts[table.name], currencies = tally(stored, self.raw[table.name], self.settings)
+        self.counts[table.name], currencies = tally(stored.dropna(subset=FATE), self.raw[table.name], self.settings)
         self.currencies += currencies
         return stored
 

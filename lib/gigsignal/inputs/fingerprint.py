@@ -12,8 +12,7 @@ from gigsignal.spark_errors import reading
 
 def fingerprint(spark: SparkSession, plan: Plan, given: DataFrame | None) -> Any:
     """Files go by their sizes and times. A table, a query or a DataFrame has to be read."""
-    # A subquery in a mapping reads tables that no listing shows.
-    if plan.files and not any("select" in str(text).lower() for text in plan.source.columns.values()):
+    if plan.files and plan.reads_only_files:
         return plan.files.listing
     frame = read_input(spark, plan, given).frame
     with reading(plan.origin):

@@ -117,8 +117,8 @@ def _skills(raw: Column, given: DataType) -> Column:
         text = raw.cast("string")
         listed = F.when(text.rlike(r"""^\[\s*(["']|\])"""), F.from_json(text, "array<string>"))
         names = F.coalesce(listed, F.split(text, "[|,;]"))
-    cleaned = F.array_sort(F.array_distinct(F.filter(F.transform(names, _word), lambda name: name != "")))
-    return F.coalesce(cleaned, no_value(Kind.SKILLS))
+    words = F.transform(names, lambda name: _word(F.coalesce(name, F.lit(""))))
+    return F.coalesce(F.sort_array(F.array_remove(F.array_distinct(words), "")), no_value(Kind.SKILLS))
 
 
 def _flag(raw: Column, given: DataType) -> Column:

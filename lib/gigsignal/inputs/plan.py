@@ -26,6 +26,11 @@ class Plan:
     views: dict[str, "Plan"] = field(default_factory=dict)
     """The other inputs that its mappings read, by the name that they use."""
 
+    @property
+    def reads_only_files(self) -> bool:
+        """A subquery in a mapping reads tables that no listing shows."""
+        return bool(self.files) and not any("select" in str(text).lower() for text in self.source.columns.values())
+
     def match(self, found: Sequence[str]) -> dict[str, str]:
         """The source's spelling of each of our columns that is not mapped. Stops if a required one is missing."""
         matched = {}

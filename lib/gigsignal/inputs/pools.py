@@ -5,15 +5,17 @@ from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
 from gigsignal.inputs.funnel import TRAINS
-from gigsignal.inputs.rows import FATE, REFUSED, USED
+from gigsignal.inputs.rows import FATE, REFUSED, USED, WEIGHT
 from gigsignal.inputs.schema import MAX_BIDS_PER_POST, MAX_CONTRACTS_PER_CONTRACTOR
 
+_SWAMPED, _SAMPLED = 50 * MAX_BIDS_PER_POST, 0.001
 
-def form_pools(posts: DataFrame, judged_bids: DataFrame) -> DataFrame:
+
+def form_pools(posts: DataFrame, digest_of_bids: DataFrame) -> DataFrame:
     used = F.col(FATE) == USED
     hired = used & F.col("hired")
-    counts = judged_bids.groupBy("post_id").agg(
-        F.count_if(used).cast("int").alias("size"),
+    counts = digest_of_bids.groupBy("post_id").agg(
+        F.sum(F.when(used, F.col(WEIGHT))).cast("int").alias("size"),
         F.count_if(hired).cast("int").alias("hires"),
         F.bool_or(F.col(FATE) == REFUSED).alias("has_refused_bid"),
         F.min(F.when(used, F.col("bid_at"))).alias("first_bid_at"),
@@ -31,7 +33,7 @@ def form_pools(posts: DataFrame, judged_bids: DataFrame) -> DataFrame:
     commonest_spelling = keyed.groupBy("category_key").agg(F.mode("category", deterministic=True).alias("spelled"))
     return (
         keyed.join(counts, "post_id", "left")
-        .join(commonest_spelling, "category_key", "left")
+        .join(F.broadcast(commonest_spelling), "category_key", "left")
         .select(
             "post_id",
             F.col("spelled").alias("category"),
@@ -53,9 +55,16 @@ def form_pools(posts: DataFrame, judged_bids: DataFrame) -> DataFrame:
 def count_pools(pools: DataFrame) -> dict[str, int]:
     statuses = pools.groupBy("status").agg(F.count("*").alias("posts"), F.max("size").alias("largest")).collect()
     if any(status.largest > MAX_BIDS_PER_POST for status in statuses):
-        post_id = pools.agg(F.max_by("post_id", "size")).collect()[0][0]
-        raise InputError(f"bids: post {post_id} has more than {MAX_BIDS_PER_POST:,} bids, which is the limit.")
+        raise _too_many_bids(pools.agg(F.max_by("post_id", "size")).collect()[0][0])
     return dict(sorted((status.status, status.posts) for status in statuses))
+
+
+def check_no_post_is_swamped(bids: DataFrame, rows: int) -> None:
+    """Stops, on a sample, at a post so far past the limit that its rows might not fit in a task's memory."""
+    if rows > _SWAMPED:
+        seen = bids.select("post_id").sample(_SAMPLED, seed=0).dropna().groupBy("post_id").count()
+        for post in seen.where(F.col("count") > _SWAMPED * _SAMPLED).take(1):
+            raise _too_many_bids(post.post_id)
 
 
 def check_career_lengths(contracts: DataFrame) -> None:
@@ -65,3 +74,7 @@ def check_career_lengths(contracts: DataFrame) -> None:
             f"contracts: contractor {career.contractor_id} has {career['count']:,} contracts, "
             f"and the limit is {MAX_CONTRACTS_PER_CONTRACTOR:,}."
         )
+
+
+def _too_many_bids(post_id: str) -> InputError:
+    return InputError(f"bids: post {post_id} has more than {MAX_BIDS_PER_POST:,} bids, which is the limit.")

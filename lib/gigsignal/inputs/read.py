@@ -12,8 +12,8 @@ from gigsignal import storage
 from gigsignal.errors import InputError
 from gigsignal.inputs.csv_file import BROKEN, CsvFile
 from gigsignal.inputs.plan import Plan
-from gigsignal.inputs.schema import quoted
 from gigsignal.spark_errors import reading
+from gigsignal.sql_text import quoted
 
 
 @dataclass(frozen=True)

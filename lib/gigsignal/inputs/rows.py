@@ -14,6 +14,8 @@ from gigsignal.inputs.plan import Plan
 from gigsignal.inputs.schema import Kind, Table
 
 FATE, REASON, ROW = "_fate", "_reason", "_row"
+CONTENT, WEIGHT = "_content", "_weight"
+"""A hash of a row's values, and how many input rows it stands for."""
 USED, REFUSED = "used", "refused"
 BROKEN_LINE = "the line is broken, or has too few or too many cells"
 
@@ -60,43 +62,33 @@ def typed_rows(
     parsed = frame.select(F.struct(*given).alias("_raw"), BROKEN).select("_raw", BROKEN, *values)
     judged = parsed.withColumn(REASON, F.coalesce(*faults))
     text = F.when(F.col(REASON).isNotNull(), F.coalesce(BROKEN, F.to_json("_raw")))
-    return judged.select(*plan.table.names, REASON, text.alias(ROW))
+    # Spark's hash skips nulls, so (5, null) and (null, 5) would pass for duplicates.
+    blanks = [F.col(name).isNull() for name in plan.table.names if name not in plan.table.key]
+    return judged.select(
+        *plan.table.names,
+        F.when(F.col(REASON).isNull(), USED).otherwise(REFUSED).alias(FATE),
+        REASON,
+        text.alias(ROW),
+        F.xxhash64(*plan.table.names, *blanks).alias(CONTENT),
+    )
 
 
 def collapse(rows: DataFrame, table: Table) -> DataFrame:
-    """Leaves one used row per key, whatever the order of the rows."""
-    sound = F.col(REASON).isNull()
-    content = F.col("_content")
-    # Spark's hash skips nulls, so (5, null) and (null, 5) would pass for duplicates.
-    blanks = [F.col(name).isNull() for name in table.names if name not in table.key]
-    rows = rows.withColumn("_content", F.xxhash64(*table.names, *blanks))
-    latest_first = Window.partitionBy(*table.key).orderBy(
-        sound.desc(), *[F.col(name).desc() for name in table.latest_by], content
-    )
-    every_version = latest_first.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
-    previous = F.lag(content).over(latest_first)
-    fate = F.when(~sound, REFUSED).when(previous == content, "duplicate").when(previous.isNotNull(), "repeat")
-    changes = {FATE: fate.otherwise(USED)}
-    if "hired" in table.columns:
-        changes["hired"] = F.max(F.when(sound, F.col("hired"))).over(every_version)
-    if table.latest_by:
-        return rows.withColumns(changes).drop("_content")
-    versions = [extreme(F.when(sound, content)).over(every_version) for extreme in (F.min, F.max)]
-    marked = rows.withColumns(changes | {"_conflict": versions[0] != versions[1]})
-    conflict = F.col("_conflict") & (F.col(FATE) != "duplicate")
-    reason = f"another row has the same {table.key[0]} and different values"
-    return refuse(marked, table, conflict, F.lit(reason)).drop("_content", "_conflict")
+    """Of equal rows one stays used. Rows that share a key and differ are refused."""
+    sound, content = F.col(FATE) == USED, F.col(CONTENT)
+    in_order = Window.partitionBy(*table.key).orderBy(sound.desc(), content)
+    every_version = in_order.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
+    first, last = (extreme(F.when(sound, content)).over(every_version) for extreme in (F.min, F.max))
+    fate = F.when(~sound, REFUSED).when(F.lag(content).over(in_order) == content, "duplicate")
+    rows = rows.withColumn(FATE, fate.when(first != last, REFUSED).otherwise(USED)).drop(CONTENT)
+    conflict = F.when(F.col(FATE) == REFUSED, f"another row has the same {table.key[0]} and different values")
+    return with_text(rows.withColumn(REASON, F.coalesce(REASON, conflict)), table)
 
 
-def refuse(rows: DataFrame, table: Table, condition: Column, reason: Column) -> DataFrame:
-    """Refuses the rows that meet a condition, unless they are refused already."""
-    newly = condition & F.col(REASON).isNull()
-    changes = {FATE: F.lit(REFUSED), REASON: reason, ROW: F.to_json(F.struct(*table.names))}
-    return rows.withColumns({name: F.when(newly, value).otherwise(F.col(name)) for name, value in changes.items()})
-
-
-def set_aside(rows: DataFrame, condition: Column, fate: str) -> DataFrame:
-    return rows.withColumn(FATE, F.when(condition & (F.col(FATE) == USED), fate).otherwise(F.col(FATE)))
+def with_text(rows: DataFrame, table: Table) -> DataFrame:
+    """Gives a `ROW` to the rows that were refused after they were parsed."""
+    parsed = F.when(F.col(FATE) == REFUSED, F.to_json(F.struct(*table.names)))
+    return rows.withColumn(ROW, F.coalesce(ROW, parsed))
 
 
 def erase(rows: DataFrame, forgotten: Forgotten) -> DataFrame:

@@ -135,7 +135,10 @@ CONTRACTS = Table(
 )
 TABLES = {table.name: table for table in (POSTS, BIDS, CONTRACTORS, CONTRACTS)}
 
-
-def quoted(name: str) -> str:
-    """Any name, as SQL must spell it."""
-    return "`" + name.replace("`", "``") + "`"
+FROM_POST = {
+    "post_category": "string",
+    "post_skills": "string",
+    "post_employer_id": "string",
+    "post_posted_at": "timestamp",
+}
+"""What a history needs of a post, with SQL types. Each of its bids and contracts takes a copy."""

@@ -9,7 +9,7 @@ from gigsignal.config import Settings
 from gigsignal.errors import InputError
 from gigsignal.inputs.funnel import Refusal, TableCount
 from gigsignal.inputs.read import RawTable
-from gigsignal.inputs.rows import FATE, REASON, REFUSED, ROW, USED
+from gigsignal.inputs.rows import FATE, REASON, REFUSED, ROW, USED, WEIGHT
 from gigsignal.inputs.schema import MAX_SKILLS_PER_POST, POSTS, Kind, Table
 
 _EXAMPLE_LENGTH = 300
@@ -32,8 +32,9 @@ def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCoun
     table, origin = raw.plan.table, raw.plan.origin
     ratings = [name for name, kind in table.columns.items() if kind is Kind.RATING]
     money = [name for name in _MONEY if name in table.columns]
+    weight = F.col(WEIGHT) if WEIGHT in rows.columns else F.lit(1)
     # Numbers only: an aggregate of text would make Spark sort every row.
-    summaries = [F.count("*").alias("_rows")]
+    summaries = [F.sum(weight).alias("_rows"), F.count("*").alias("_stored")]
     summaries += [F.count_if(_is_filled(name, table)).alias(f"filled {name}") for name in table.names]
     summaries += [F.array(F.min(name), F.max(F.nanvl(name, F.lit(None)))).alias(f"range {name}") for name in ratings]
     currency = F.lit(None).cast("string")
@@ -61,11 +62,9 @@ def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCoun
         post_id = rows.where(F.col(FATE) == USED).agg(F.max_by("post_id", F.size("skills"))).collect()[0][0]
         raise InputError(f"{origin}: post {post_id} has more than {MAX_SKILLS_PER_POST} skills, which is the limit.")
     return count, [
-        Currency(
-            group["_in"], origin, group["filled exchange_rate"] < group["_rows"], tuple(filter(None, group["_rates"]))
-        )
-        for group in used
-        if group["_in"]
+        Currency(own["_in"], origin, own["filled exchange_rate"] < own["_stored"], tuple(filter(None, own["_rates"])))
+        for own in used
+        if own["_in"]
     ]
 
 

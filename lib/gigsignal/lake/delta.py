@@ -13,17 +13,12 @@ from pyspark.sql import functions as F
 
 from gigsignal import storage
 from gigsignal.errors import PublishError
-from gigsignal.inputs.schema import quoted
 from gigsignal.lake.place import Place
 from gigsignal.lake.tables import FORMAT, TABLES, Table
 from gigsignal.parallel import side_by_side
+from gigsignal.sql_text import quoted
 
 _MARK = "gigsignal.format"
-# Rows are only ever looked up by id, and dictionaries and statistics of the attributes nearly double the time to write.
-_QUICK_TO_WRITE = storage.PLAIN_PARQUET | {
-    "parquet.enable.dictionary#post_id": "true",
-    "parquet.enable.dictionary#run_id": "true",
-}
 _ARROW_TYPES = {
     "string": pa.string(),
     "double": pa.float64(),
@@ -127,11 +122,15 @@ def _conformed(rows: DataFrame, table: Table) -> DataFrame:
 def _properties(table: Table) -> dict[str, str]:
     # The log outlives the data, so its statistics must never hold a person's id.
     impersonal = next(name for name in ("post_id", "run_id", "model_id", "salt") if name in table.columns)
+    # Rows lie in hash order, so statistics rule nothing out, and only values that repeat repay a dictionary.
+    repeating = [name for name, (kind, _) in table.columns.items() if kind != "double" and name != "contractor_id"]
     return {
+        **storage.PLAIN_PARQUET,
+        **{f"parquet.enable.dictionary#{name}": "true" for name in repeating},
         _MARK: str(FORMAT),
         "delta.dataSkippingStatsColumns": impersonal,
         # Databricks would turn them on, and other engines could no longer read the table.
         "delta.enableDeletionVectors": "false",
         # So that looking up one id decodes little else.
         "parquet.block.row.count.limit": "131072",
-    } | (_QUICK_TO_WRITE if table.name == "bid_features" else {})
+    }

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gigsignal import storage
 from gigsignal.config import Settings
 from gigsignal.errors import SettingsError
-from gigsignal.inputs.schema import quoted
+from gigsignal.sql_text import quoted
 
 DEFAULT_OUTPUT = "output"
 

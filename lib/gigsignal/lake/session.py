@@ -21,11 +21,17 @@ _SMALL_INPUT_BYTES = 10 * 2**20
 CLASS_ARCHIVE = Path(sys.prefix, "gigsignal-classes.jsa")
 """Spark's classes, ready loaded, which `scripts/setup` leaves here. Java ignores it once Java or Spark has changed."""
 
-# What results depend on. Set on every session, and put back on one that is not ours.
+# What results, or the speed of Arrow, depend on. Set on every session, and put back on one that is not ours.
 _REQUIRED = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.caseSensitive": "false",
     "spark.sql.legacy.parquet.nanosAsLong": "true",  # pandas writes nanoseconds, which Spark otherwise refuses
+    # A batch is bounded by its rows alone, or Spark measures it again after every row.
+    "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "20000",
+    # A task that is run again cuts the same rows into other pieces, which is not a different result.
+    "spark.sql.shuffle.orderIndependentChecksum.enabled": "false",
+    "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch": "false",
 }
 DELTA_OPTIONS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
@@ -38,9 +44,9 @@ _TUNING = {
     "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.sql.codegen.cache.maxEntries": "2000",  # Delta compiles the same large classes for every table
     "spark.sql.execution.arrow.pyspark.enabled": "true",
-    "spark.sql.execution.arrow.maxRecordsPerBatch": "50000",
     "spark.sql.icu.caseMappings.enabled": "false",  # ICU's tables take seconds to build at the first lower()
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.buffer.size": str(2**20),
     "spark.shuffle.file.buffer": "256k",
 }
 
@@ -125,6 +131,7 @@ def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[
         "-XX:Tier4MinInvocationThreshold=20000",
         "-XX:Tier4CompileThreshold=200000",
         "-XX:Tier4BackEdgeThreshold=200000",
+        "-Darrow.enable_unsafe_memory_access=true",  # no check of bounds for every value that goes to Python
         f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}",
     ]
     if CLASS_ARCHIVE.exists():
@@ -135,9 +142,6 @@ def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[
         "spark.sql.shuffle.partitions": str(16 * cores),
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(cores),
         "spark.sql.artifact.isolation.enabled": "false",  # or each session compiles its own copy of every class
-        # Python workers keep the memory that they free, since fresh pages would cost more than the work on them.
-        "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(2**25),
-        "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(2**29),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
@@ -151,7 +155,11 @@ def _local_options(options: Mapping[str, str], input_bytes: int | None) -> dict[
         }
     if options.get("spark.master", "local").startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        if os.environ.setdefault("PYSPARK_PYTHON", sys.executable) == sys.executable:
+            chosen["spark.python.daemon.module"] = "gigsignal.lake.daemon"
+        # Java and the Python workers keep the memory that they free: fresh pages cost more than the work on them.
+        os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
+        os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**28))
     return chosen | {"spark.driver.defaultJavaOptions": " ".join(java)}
 
 

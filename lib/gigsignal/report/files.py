@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from gigsignal.lake.published import Published
 
 _MARK = b'<meta name="generator" content="gigsignal">'
-_BEFORE_THE_PAGE = {"checkpoints", "study.html.partial"}
+_BEFORE_THE_PAGE = re.compile(r"checkpoints|\.[0-9a-f]+\.partial")
 """What a study that was stopped early leaves behind."""
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 
@@ -22,7 +22,7 @@ def check_pages_are_ours(place: Place) -> None:
     report, study = f"{place.files}/report.html", f"{place.files}/study"
     if storage.exists(report) and not _our_page(report):
         raise _not_ours(report)
-    holds_more = _is_file(study) or storage.children(study).keys() - _BEFORE_THE_PAGE
+    holds_more = _is_file(study) or not all(map(_BEFORE_THE_PAGE.fullmatch, storage.children(study)))
     if holds_more and not _our_page(f"{study}/study.html"):
         raise _not_ours(study)
 

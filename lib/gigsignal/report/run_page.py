@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from gigsignal.hiring.attributes import DROPPED
 from gigsignal.inputs.funnel import TRAINS, Funnel
 from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord
@@ -17,7 +18,7 @@ def run_page(published: Published) -> Page:
     run, funnel = published.run, published.run.row_counts
     metrics = published.table("metrics", run_id=[run.run_id])
     # A long list, which would push the rest of the page out of sight if it stood among the notes.
-    dropped = [note for note in run.notes if note.startswith("Dropped attributes")]
+    dropped = [note for note in run.notes if note.startswith(DROPPED)]
     parts = {
         "The data": [_rows(funnel), _refusals(funnel), _pools(funnel), *(Section("Attributes", d) for d in dropped)]
     }

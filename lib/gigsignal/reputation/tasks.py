@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.schema import SKILL_SEPARATOR, SUB_RATINGS
-from gigsignal.parallel import Store, partition_each
+from gigsignal.parallel import Store, exempt_libraries_from_collection, partition_each
 from gigsignal.reputation.competencies import Norms, Vocabulary
 from gigsignal.reputation.context import ADDED, Calendar, add_context
 from gigsignal.reputation.scans import DAY
@@ -91,7 +91,9 @@ def _by_group(rows: DataFrame, group: Column, groups: int, function: Work, schem
     """A grouped pandas UDF in which each of the groups 0, 1, ... is a Spark task of its own."""
 
     def run(frame: pd.DataFrame) -> pd.DataFrame:
-        return function(with_skills(frame).drop(columns="bucket"))
+        result = function(with_skills(frame).drop(columns="bucket"))
+        exempt_libraries_from_collection()
+        return result
 
     return partition_each(rows, group, groups).groupBy("bucket").applyInPandas(run, schema)
 
@@ -129,7 +131,7 @@ def _with_covariates(tasks: DataFrame, market: Market) -> DataFrame:
         tasks = tasks.join(market.posts.select("post_id", "employer_rating", "budget_min"), "post_id", "left")
         covariates["employer_rating"] = "employer_rating"
     if priced or market.has("bids.invited"):
-        hires = market.bids.where("hired").select("post_id", "contractor_id", "invited", "price")
+        hires = market.hires.select("post_id", "contractor_id", "invited", "price")
         tasks = tasks.join(hires, ["post_id", "contractor_id"], "left")
         covariates |= {
             "invited": "invited",

@@ -9,13 +9,12 @@ from pyspark.sql import DataFrame
 from gigsignal.errors import InputError
 from gigsignal.hiring import evaluation, scores
 from gigsignal.hiring.availability import unmet_needs
-from gigsignal.hiring.dataset import PoolSource, split_location, write_dataset
+from gigsignal.hiring.dataset import PoolSource, StoredBlocks
 from gigsignal.hiring.design import Design
-from gigsignal.hiring.features import assign_splits, feature_blocks
+from gigsignal.hiring.features import assign_splits, write_blocks
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.tallies import RULES_OF_THUMB
 from gigsignal.inputs.market import Market
-from gigsignal.section import SPLITS
 from gigsignal.stages.results import Results, Rows, as_rows, model_row
 from gigsignal.workspace import Work
 
@@ -25,6 +24,7 @@ class Dataset:
     """The features stage's work."""
 
     work: Work
+    market: Market
     seed: int
 
     @property
@@ -32,15 +32,18 @@ class Dataset:
         return Design.from_dict(self.work.facts["design"])
 
     @property
-    def location(self) -> str:
-        return f"{self.work.location}/blocks"
+    def blocks(self) -> StoredBlocks:
+        return StoredBlocks(self.work.spark, f"{self.work.location}/blocks", self.work.facts["blocks"])
 
     @property
-    def blocks(self) -> DataFrame:
-        return self.work.frame("blocks")
+    def pools(self) -> DataFrame:
+        """With their splits."""
+        if "pools" in self.work.schemas:
+            return self.work.frame("pools")
+        return assign_splits(self.market.pools, self.design.split)
 
     def source(self, split: str) -> PoolSource:
-        return PoolSource(split_location(self.location, split), self.work.facts["blocks"][split], self.seed)
+        return self.blocks.source(split, self.seed)
 
 
 def check_can_score(market: Market, stored: dict[str, Any]) -> None:
@@ -53,15 +56,17 @@ def check_can_score(market: Market, stored: dict[str, Any]) -> None:
 
 
 def write_features(work: Work, market: Market, design: Design, published_pools: DataFrame | None) -> None:
-    pools = work.store(assign_splits(market.pools, design.split, published_pools), "pools")
-    blocks = feature_blocks(market, pools, design)
-    work.facts = {"design": design.to_dict(), "blocks": write_dataset(blocks, f"{work.location}/blocks", SPLITS)}
-    work.adopt("blocks", blocks.schema)
+    pools = assign_splits(market.pools, design.split, published_pools)
+    if published_pools is not None:  # a join, and with a table that publishing will replace
+        pools = work.store(pools, "pools")
+    blocks = write_blocks(market, pools, design, f"{work.location}/blocks", work.scratch)
+    work.facts = {"design": design.to_dict(), "blocks": blocks}
 
 
 def write_scores(work: Work, dataset: Dataset, model: HiringModel, stored: dict[str, Any] | None) -> None:
     """`stored` is the model's row of `models`, if it was published earlier."""
-    totals = scores.add_tallies(work.store(scores.score_blocks(dataset.blocks, model), "scored"), model.attributes)
+    totals = scores.score_blocks(dataset.blocks, model, f"{work.location}/scores")
+    work.schemas["scores"] = scores.SCORES
     metrics, notes, flaw = evaluation.metric_rows(totals, model.chosen), list[str](), None
     if stored is None:
         merit, flaw = _verdict(metrics, model.chosen)
@@ -85,8 +90,8 @@ def write_scores(work: Work, dataset: Dataset, model: HiringModel, stored: dict[
 
 def read_scores(work: Work, dataset: Dataset) -> Results:
     frames = {
-        "pools": dataset.work.frame("pools"),
-        "bid_scores": scores.bid_scores(work.frame("scored")),
+        "pools": dataset.pools,
+        "bid_scores": work.frame("scores"),
         "bid_features": scores.bid_features(dataset.blocks, dataset.design.attributes),
     }
     return Results(frames, **work.facts)

@@ -1,6 +1,7 @@
 """The published hiring model: a network, a logit, and which of them to believe. Needs numpy alone."""
 
 import base64
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -14,6 +15,7 @@ from gigsignal.hiring.model.scaling import per_bid, softmax_within_pools
 from gigsignal.hiring.model.survey import PriceRange
 
 _FORMAT = 1
+_FAMILIES = ("dcm", "clm")
 _SLICE_BIDS = 2048
 
 
@@ -29,18 +31,19 @@ class HiringModel:
     logit: Logit
     coefficient_rows: list[dict[str, Any]]
 
-    def utilities(self, pools: Pools) -> dict[str, np.ndarray]:
-        """float64 [N] for `dcm` and `clm`. Only differences within a pool mean anything."""
+    def utilities(self, pools: Pools, families: Sequence[str] = _FAMILIES) -> dict[str, np.ndarray]:
+        """float64 [N] for each family. Only differences within a pool mean anything."""
         parts = [(part, _first_equal_bids(part)) for part in pools.slices(_SLICE_BIDS)]
         scorers = {"dcm": self.network.utilities, "clm": self.logit.utilities}
         return {
-            name: np.concatenate([np.empty(0), *(score(part)[rows] for part, rows in parts)])
-            for name, score in scorers.items()
+            name: np.concatenate([np.empty(0), *(scorers[name](part)[rows] for part, rows in parts)])
+            for name in families
         }
 
-    def probabilities(self, pools: Pools) -> dict[str, np.ndarray]:
-        """float64 [N] for `dcm` and `clm`: the chance of being chosen, given that one of the pool is."""
-        return {name: softmax_within_pools(values, pools.sizes) for name, values in self.utilities(pools).items()}
+    def probabilities(self, pools: Pools, families: Sequence[str] = _FAMILIES) -> dict[str, np.ndarray]:
+        """float64 [N] for each family: the chance of being chosen, given that one of the pool is."""
+        utilities = self.utilities(pools, families)
+        return {name: softmax_within_pools(values, pools.sizes) for name, values in utilities.items()}
 
     def coefficients(self) -> list[dict[str, Any]]:
         """The logit's estimates by category and attribute, with None for any figure that does not exist."""

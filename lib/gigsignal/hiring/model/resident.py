@@ -66,10 +66,6 @@ class Resident:
                 self._held, self.held_bytes = None, 0
                 break
 
-    @property
-    def streams(self) -> bool:
-        return self._held is None
-
     def __call__(self, epoch: int = 0) -> Iterator[Chunk]:
         if self._held is None:
             return self._read(epoch)
