@@ -104,7 +104,7 @@ class Buckets:
         return frame.mapInArrow(run, PIECES)
 
     def _held(self, pieces: list[bytes]) -> list[dict[str, object]]:
-        if self.folder is None:
+        if self.folder is None or not pieces:
             return [{"_piece": piece} for piece in pieces]
         # Each attempt at a task writes files of its own, and only those of the one that Spark keeps are read.
         file = f"{self.folder}/{secrets.token_hex(8)}"

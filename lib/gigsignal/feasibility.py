@@ -1,5 +1,6 @@
 """What an input can train. `check` needs no more than this, so it loads none of the models' libraries."""
 
+from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 from gigsignal.config import Settings
@@ -19,7 +20,7 @@ def check(settings: Settings, spark: SparkSession | None = None, **frames: DataF
     reads_delta = not all(p.files and p.reads_only_files and p.files.format != "delta" for p in plans.values())
     options, size = settings.spark_options(), input_bytes(plans)
     with spark_session(options, size, spark, catalog=settings.uses_catalog, delta=reads_delta) as session:
-        market = clean_market(session, settings, lambda frame, _: frame.localCheckpoint(), frames)
+        market = clean_market(session, settings, _checkpoint, frames, keep_bids=False)
         Console().say(*market.funnel.lines())
         possible, notes = feasibility(market, settings)
         Console().say(*notes, f"This input can train: {' and '.join(possible)}.")
@@ -39,6 +40,11 @@ def feasibility(market: Market, settings: Settings) -> tuple[list[str], list[str
 def obstacles(market: Market, settings: Settings) -> dict[str, str | None]:
     """For each kind of model, why it cannot be trained on this input, if it cannot."""
     return {"hiring": hiring_obstacle(market, settings), "reputation": _reputation_obstacle(market)}
+
+
+def _checkpoint(frame: DataFrame, _: str) -> DataFrame:
+    """On the executors' own disks, because large tables would fill the heap."""
+    return frame.localCheckpoint(storageLevel=StorageLevel.DISK_ONLY)
 
 
 def _reputation_obstacle(market: Market) -> str | None:

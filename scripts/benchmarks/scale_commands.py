@@ -18,10 +18,10 @@ EXPERTISE = "SELECT * FROM expertise(array('php', 'mysql')) LIMIT 10"
 
 
 def commands(markets: Markets) -> None:
-    columns = [dict(_timings(markets, posts)) for posts in (SMALL, markets.posts)]
-    heading("seconds", f"{SMALL:,} posts", f"{markets.posts:,} posts")
-    for name in columns[0]:
-        row(name, *(f"{column[name]:.2f}" if name in column else "" for column in columns))
+    for posts in (SMALL, markets.posts):
+        heading(f"on {posts:,} posts", "seconds")
+        for name, seconds in _timings(markets, posts):
+            row(name, f"{seconds:.2f}")
 
 
 def _timings(markets: Markets, posts: int) -> Iterator[tuple[str, float]]:

@@ -58,15 +58,17 @@ def clean_market(
     *,
     scratch: str | None = None,
     bid_folder: str | None = None,
+    keep_bids: bool = True,
 ) -> Market:
     """Reads and checks every table. `frames` stand in for the tables of their names. The session's zone must be UTC.
 
-    The folders are for `Buckets`: one for use along the way, and one for the clean bids.
+    The folders are for `Buckets`: one for use along the way, and one for the clean bids. Without `keep_bids`, bids
+    are counted and only the hired ones kept.
     """
     frames = frames or {}
     plans = plan_inputs(settings, frames)
     raw = side_by_side({name: partial(read_input, spark, plan, frames.get(name)) for name, plan in plans.items()})
-    return _Cleaning(spark, settings, store, raw, forgotten or Forgotten(), scratch, bid_folder).run()
+    return _Cleaning(spark, settings, store, raw, forgotten or Forgotten(), scratch, bid_folder, keep_bids).run()
 
 
 @dataclass
@@ -78,6 +80,7 @@ class _Cleaning:
     forgotten: Forgotten
     scratch: str | None
     bid_folder: str | None
+    keep_bids: bool
     counts: dict[str, TableCount] = field(default_factory=dict)
     currencies: list[Currency] = field(default_factory=list)
     buckets: dict[str, int] = field(default_factory=dict)
@@ -108,11 +111,12 @@ class _Cleaning:
 
     def _bids(self, posts: DataFrame) -> DataFrame:
         """Rows of two kinds, which share no column: those of `settle.digest`, and the used bids in pieces."""
-        folder = self.bid_folder
+        folder, keep = self.bid_folder, self.keep_bids
 
         def finish(bids: pa.Table, table: Table, buckets: int) -> pa.Table:
             bids = settle.finish_bids(bids)
-            both = [settle.digest(bids, table), pa.table(settle.by_contractor(bids, table, Buckets(buckets, folder)))]
+            pieces = settle.by_contractor(bids if keep else bids[:0], table, Buckets(buckets, folder))
+            both = [settle.digest(bids, table), pa.table(pieces)]
             return pa.concat_tables(both, promote_options="default")
 
         return self._keep(self._settled(BIDS, posts, {WEIGHT: "bigint", **PIECE_COLUMNS}, finish), BIDS)
