@@ -18,7 +18,9 @@ _NONE = ["invited", "rehires"]
 def unmade_bid(published: Published, pool: Pool, contractor_id: str) -> tuple[pd.Series, str]:
     """The model's attributes, whose prices are still to be set, and a note on what was assumed."""
     attributes = pool.attributes.columns
-    bids = published.table("bid_features", ["post_id", *attributes], contractor_id=[contractor_id])
+    # A busy bidder is in every row group, so most columns are read for one bid alone.
+    scanned = attributes.intersection([*_GROWING, *_SKILL_MATCHES, "earning_score"])
+    bids = published.table("bid_features", ["post_id", *scanned], contractor_id=[contractor_id])
     if bids.empty:
         raise GigsignalError(
             f"Contractor {contractor_id!r} has no bid on any post in {published.place}, so their profile is unknown."
@@ -27,7 +29,8 @@ def unmade_bid(published: Published, pool: Pool, contractor_id: str) -> tuple[pd
     bids = bids.sort_values([*attributes.intersection(_GROWING), "post_id"], na_position="first", ignore_index=True)
     posts = posts.set_index("post_id").loc[bids.post_id].reset_index()
 
-    bid = bids[attributes].iloc[-1].copy()
+    latest = {"post_id": [bids.post_id.iloc[-1]], "contractor_id": [contractor_id]}
+    bid = published.table("bid_features", list(attributes), **latest).iloc[0].copy()
     assumed = ["the profile and history of their latest bid"]
     if "earning_score" in attributes:
         in_category = posts.category.fillna("") == (pool.post.category or "")

@@ -30,7 +30,8 @@ _MIXTURE = """
     FROM {competencies} c CROSS JOIN names LEFT JOIN known k ON k.competency_id = c.competency_id
     WHERE c.model_id = '{model_id}'
   )"""
-_CONSTANTS = ("rating_offset", "unknown_skills", "score_center", "score_scale", "rating_min", "rating_max")
+# Numbers only: an aggregate of an array would make Spark sort every row.
+_CONSTANTS = ("rating_offset", "score_center", "score_scale", "rating_min", "rating_max")
 # Rounded, because the order of a sum must not decide between equals. A hash does, so that no id is favoured.
 _RANKING = """
     CAST(row_number() OVER (ORDER BY round(expertise, 9) DESC, xxhash64(contractor_id)) AS INT) AS rank,

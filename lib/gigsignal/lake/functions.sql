@@ -9,9 +9,9 @@ RETURN
   {mixture},
   estimates AS (
     SELECT r.contractor_id, sum(m.weight * r.expected_rating) AS expertise, sum(m.weight * r.uncertainty) AS uncertainty,
-      sum(m.weight * r.evidence) AS evidence, max(r.last_task_at) AS last_task_at, {constants}
+      sum(m.weight * r.evidence) AS evidence, max(r.last_task_at) AS last_task_at, m.unknown_skills, {constants}
     FROM {reputations} r JOIN mixture m USING (competency_id)
-    GROUP BY r.contractor_id
+    GROUP BY r.contractor_id, m.unknown_skills
   )
   SELECT contractor_id, {ranking}, uncertainty, evidence, last_task_at, unknown_skills
   FROM estimates ORDER BY rank;

@@ -64,8 +64,8 @@ class Published:
         table = DeltaTable(storage.python_url(f"{self.place.folder}/{name}"), version=version)
         files = table.to_pyarrow_dataset()
         wanted = {column: pa.array(values, pa.string()) for column, values in among.items()}
-        for column in wanted.keys() & {"post_id", "contractor_id"}:
-            files = _row_groups_with(files, column, wanted[column], repeats=name != "pools")
+        for column in filter(wanted.__contains__, ("post_id", "contractor_id")):
+            files = _row_groups_with(files, column, wanted[column], repeats=column == "post_id" and name != "pools")
         matches = [ds.field(column).isin(values) for column, values in wanted.items()]
         return files.to_table(columns and list(columns), reduce(and_, matches, ds.scalar(True)))
 
