@@ -98,7 +98,7 @@ class Buckets:
                 if sum(map(len, waiting)) >= max(_ROWS_PER_BUCKET, self.count * _ROWS_PER_PIECE):
                     yield cut(waiting)
                     waiting = []
-            if waiting:
+            if any(map(len, waiting)):
                 yield cut(waiting)
 
         return frame.mapInArrow(run, PIECES)

@@ -1,5 +1,6 @@
-"""Runs on a tenth of the posts under strain: skewed or oversized input, too little memory, or few workers."""
+"""Runs under strain, mostly on a tenth of the posts: skewed or oversized input, too little memory, or few workers."""
 
+import re
 import shutil
 import sys
 import time
@@ -76,24 +77,28 @@ def streaming(markets: Markets) -> None:
 
 
 def workers(markets: Markets) -> None:
+    """The driver is not pinned, so beside one worker it has a core to itself."""
     sys.path.append(str(Path(__file__).parents[2] / "tests"))
     from standalone import finish, package, standalone_cluster
 
-    archive, seconds = package(markets.scratch("dist"), "--no-dependencies"), []
+    archive = package(markets.scratch("dist"), "--no-dependencies")
     tuned = ["spark.executor.extraJavaOptions=-XX:+UseSerialGC", "spark.driver.extraJavaOptions=-XX:+UseParallelGC"]
     tuned += ["spark.executor.memory=2g", "spark.sql.shuffle.partitions=16"]
-    for names in (["first"], ["first", "second"]):
+
+    def seconds(name: str, posts: int, workers: list[str]) -> dict[str, float]:
         (folder := markets.scratch("cluster")).mkdir()
-        places = "--input", markets.input(markets.tenth), "--output", folder / "output"
-        with standalone_cluster(folder, names, pinned=True) as cluster:
-            start, (job, log) = time.monotonic(), cluster.submit("run", archive, sys.executable, *places, conf=tuned)
+        places = "--input", markets.input(posts), "--output", folder / "output"
+        with standalone_cluster(folder, workers, pinned=True) as cluster:
+            start, (job, log) = time.monotonic(), cluster.submit(name, archive, sys.executable, *places, conf=tuned)
             with job as process:
-                finish(process, log)
-            whole = time.monotonic() - start
-        seconds.append(_opened(folder / "output").run.stage_seconds | {"all": whole})
-    heading("stage", "one worker, s", "two workers, s", "speed-up")
-    for name, (one, two) in pd.DataFrame(seconds).items():
-        row(name, one, two, f"{one / two:.2f}")
+                stages = re.findall(r"\[(\w+)\] done in ([\d.]+)", finish(process, log))
+            return {stage: float(taken) for stage, taken in stages} | {"all": time.monotonic() - start}
+
+    for name, posts in (("features", markets.posts), ("run", markets.tenth)):
+        one, two = (seconds(name, posts, workers) for workers in (["first"], ["first", "second"]))
+        heading(f"jobs/{name}.py on {posts:,} posts", "one worker, s", "two workers, s", "speed-up")
+        for stage in one:
+            row(stage, one[stage], two[stage], f"{one[stage] / two[stage]:.2f}")
 
 
 def _opened(output: Path) -> Published:

@@ -75,3 +75,10 @@ def test_a_fault_in_the_files_is_named(tmp_path, files, message):
         (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=message):
         read(tmp_path)
+
+
+@pytest.mark.parametrize(("hired", "only_files"), [("hired = 1", True), ("post_id IN (SELECT id FROM dw.won)", False)])
+def test_a_subquery_in_a_mapping_reads_more_than_the_files(tmp_path, hired, only_files):
+    (tmp_path / "bids.csv").write_text(SAVED["clean"], encoding="utf-8")
+    settings = load_settings(input=tmp_path, inputs={"bids": {"columns": {"hired": hired}}})
+    assert plan_inputs(settings)["bids"].reads_only_files == only_files
