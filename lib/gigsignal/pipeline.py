@@ -168,8 +168,15 @@ class Run:
             raise GigsignalError(f"Nothing has been cleaned for {self.lake.place} yet. Give --input.")
 
         def fill(work: Work) -> None:
-            folders = {"scratch": work.scratch, "bid_folder": _bid_folder(work)}
-            market = clean_market(self.spark, settings, work.store, self._frames, forgotten, **folders)
+            market = clean_market(
+                self.spark,
+                settings,
+                work.store,
+                self._frames,
+                forgotten,
+                scratch=work.scratch,
+                bid_folder=_bid_folder(work),
+            )
             work.facts = {"rules": rules, "funnel": market.funnel.model_dump(), "buckets": market.bid_buckets}
 
         self.workspace.prune(only_abandoned=True)
