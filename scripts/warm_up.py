@@ -6,7 +6,7 @@ import tempfile
 from pyspark import SparkContext
 
 from gigsignal.errors import GigsignalError
-from gigsignal.lake.session import CLASS_ARCHIVE, spark_session
+from gigsignal.spark.session import CLASS_ARCHIVE, spark_session
 
 QUERY = """
     SELECT id % 2 AS half, count(*) AS rows, max(previous) AS latest, mode(text) AS commonest

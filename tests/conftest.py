@@ -8,7 +8,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def spark():
-    from gigsignal.lake.session import spark_session
+    from gigsignal.spark.session import spark_session
 
     with spark_session(input_bytes=0) as session:
         yield session
@@ -31,8 +31,8 @@ def clean(spark, store):
     """Cleans a folder, or tables given as lists of dicts or pandas frames, into a Market."""
     import pandas as pd
 
-    from gigsignal.config import load_settings
     from gigsignal.inputs.clean import clean_market
+    from gigsignal.settings.loading import load_settings
 
     def clean(folder=None, overrides=(), **tables):
         frames = {name: spark.createDataFrame(pd.DataFrame(rows)) for name, rows in tables.items()}

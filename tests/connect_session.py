@@ -6,7 +6,7 @@ import sys
 from pyspark.sql import SparkSession
 
 import gigsignal
-from gigsignal.lake.session import DELTA_OPTIONS
+from gigsignal.spark.session import DELTA_OPTIONS
 
 os.environ["PYSPARK_PYTHON"] = sys.executable
 options = {"spark.jars.packages": os.environ["DELTA_PACKAGE"], "spark.connect.grpc.binding.address": "127.0.0.1"}

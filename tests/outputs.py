@@ -4,7 +4,7 @@ import pandas as pd
 from deltalake import DeltaTable
 
 import gigsignal
-from gigsignal.inputs.schema import TABLES
+from gigsignal.settings.input_tables import INPUT_TABLES
 
 BID = ["post_id", "contractor_id"]
 
@@ -28,7 +28,7 @@ def assert_same_results(ours, theirs, **tolerance):
 
 
 def read_market(folder):
-    return {name: pd.read_parquet(folder / f"{name}.parquet") for name in TABLES}
+    return {name: pd.read_parquet(folder / f"{name}.parquet") for name in INPUT_TABLES}
 
 
 def write_market(folder, **tables):

@@ -2,8 +2,8 @@ import pyarrow as pa
 import pytest
 from pyspark.sql import functions as F
 
-from gigsignal.buckets import HASH, PIECES, Buckets, keyed
-from gigsignal.parallel import partition_each
+from gigsignal.spark.buckets import HASH, PIECES, Buckets, keyed
+from gigsignal.spark.parallel import partition_each
 
 
 @pytest.mark.parametrize("in_files", [False, True])

@@ -12,7 +12,7 @@ from deltalake import DeltaTable
 
 import gigsignal
 from gigsignal.cli import main
-from gigsignal.inputs.schema import TABLES
+from gigsignal.settings.input_tables import INPUT_TABLES
 from outputs import read_market
 
 ROOT = Path(__file__).parents[1]
@@ -31,7 +31,7 @@ def test_the_reference_pages_match_the_declarations():
 def test_the_input_page_lists_every_column_and_its_settings_load():
     rows = dict(re.findall(r"^\| `(\w+)` \| (\*\*.*) \|$", (ROOT / "docs/inputs.md").read_text(), re.MULTILINE))
     listed = {name: re.sub(r"\*| \(.*?\)", "", row).split(", ") for name, row in rows.items()}
-    assert listed == {name: table.names for name, table in TABLES.items()}
+    assert listed == {name: table.names for name, table in INPUT_TABLES.items()}
     assert gigsignal.load_settings(**yaml.safe_load(examples("docs/inputs.md", "yaml")[0])).inputs.bids.table
 
 
@@ -92,7 +92,7 @@ def notebook(spark, simulated, tmp_path_factory):
     folder = tmp_path_factory.mktemp("notebooks")
     for schema in ("market", "signals"):
         spark.sql(f"CREATE SCHEMA {schema} LOCATION '{folder}/{schema}'")
-    for name in TABLES:
+    for name in INPUT_TABLES:
         spark.sql(f"CREATE TABLE market.{name} USING parquet LOCATION '{simulated}/{name}.parquet'")
     widgets = SimpleNamespace(
         text=lambda *_: None, get={"source": "market", "schema": "signals", "work_dir": str(folder)}.get

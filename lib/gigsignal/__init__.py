@@ -6,12 +6,13 @@ from typing import Any
 # Imported on first use, so that the numerical cores load without Spark and `--help` loads almost nothing.
 _PUBLIC = {
     "api": ("run", "run_stage", "score", "study"),
-    "feasibility": ("check",),
-    "upkeep": ("forget", "rollback"),
+    "pipeline.feasibility": ("check",),
+    "pipeline.maintenance": ("forget", "rollback"),
     "lake.functions": ("register",),
-    "config": ("Settings", "load_settings"),
+    "settings.root": ("Settings",),
+    "settings.loading": ("load_settings",),
     "errors": ("GigsignalError",),
-    "pipeline": ("open_run",),
+    "pipeline.run": ("open_run",),
     "lake.published": ("open_published",),
     "answers.post": ("explain_post",),
     "answers.contractor": ("explain_contractor",),

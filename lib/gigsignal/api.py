@@ -3,12 +3,12 @@
 import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 
-from gigsignal.config import Settings
 from gigsignal.errors import SettingsError
-from gigsignal.feasibility import feasibility
 from gigsignal.lake.runs import RunRecord
-from gigsignal.pipeline import Run, open_run
+from gigsignal.pipeline.feasibility import feasibility
+from gigsignal.pipeline.run import Run, open_run
 from gigsignal.report.summary import summary_lines
+from gigsignal.settings.root import Settings
 
 
 def run(settings: Settings, spark: SparkSession | None = None, **frames: DataFrame) -> RunRecord:
@@ -39,7 +39,7 @@ def study(
     settings: Settings, spark: SparkSession | None = None, *, only: str | None = None, **frames: DataFrame
 ) -> dict[str, pd.DataFrame]:
     """Both studies, or `only` "hiring" or "reputation". Writes a page and CSV files, and returns the tables."""
-    from gigsignal.studies import run_studies
+    from gigsignal.studies.run import run_studies
 
     if only not in (None, "hiring", "reputation"):
         raise SettingsError(f"--only takes hiring or reputation, not {only}.")

@@ -13,8 +13,8 @@ import gigsignal
 from gigsignal.errors import GigsignalError, SettingsError
 
 if TYPE_CHECKING:
-    from gigsignal.config import Settings
     from gigsignal.lake.published import Published
+    from gigsignal.settings.root import Settings
 
 app = typer.Typer(
     help="Who will be hired, and how good is this contractor, today, at these skills?",
@@ -47,9 +47,9 @@ def run(
     """Train both models, score everything and publish."""
     settings = _settings(source, output, schema, config, overrides)
     if demo and not settings.names_input:
-        from gigsignal.lake.place import Place
+        from gigsignal.lake.location import OutputLocation
 
-        market = f"{Place.of(settings).files}/simulated"
+        market = f"{OutputLocation.of(settings).files}/simulated"
         simulate(Path(market), _DEMO_POSTS, settings.seed)
         settings = settings.model_copy(update={"input": market})
     _fail_early(settings)
@@ -119,8 +119,8 @@ def sql(
     as_json: Annotated[bool, typer.Option("--json", help="Print every row, as JSON Lines.")] = False,
 ) -> None:
     """Query the output. Its tables, expertise() and shortlist() are defined."""
-    from gigsignal.lake.session import spark_session
-    from gigsignal.spark_errors import explained
+    from gigsignal.spark.errors import explained
+    from gigsignal.spark.session import spark_session
 
     settings = _settings(None, output, schema, config, overrides)
     with spark_session(settings.spark_options(), catalog=settings.uses_catalog) as spark, explained("The query failed"):
@@ -245,7 +245,7 @@ def _published(settings: "Settings") -> Iterator["Published"]:
     with ExitStack() as stack:
         spark = None
         if settings.output_schema:
-            from gigsignal.lake.session import spark_session
+            from gigsignal.spark.session import spark_session
 
             spark = stack.enter_context(spark_session(settings.spark_options(), catalog=True))
         yield gigsignal.open_published(settings, spark)

@@ -16,9 +16,9 @@ from hiring_shared import ATTRIBUTES, PAPER_RATE, made_up_pools, on_device, plai
 from gigsignal.hiring.model.fit import fit_hiring
 from gigsignal.hiring.model.fit_paper import Member, PaperRecipe, fit_paper
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.recipe import Recipe
 from gigsignal.hiring.model.resident import Resident
 from gigsignal.hiring.model.stack import batches
+from gigsignal.settings.recipe import Recipe
 
 TABLE_1 = [303_802, 179_955, 123_977, 35_811, 31_901, 18_987, 12_230, 7_448, 5_680, 1_601, 702, 245]
 MEMBERS = [Member(seed, PAPER_RATE) for seed in range(30)]

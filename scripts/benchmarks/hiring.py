@@ -16,16 +16,16 @@ import pandas as pd
 from hiring_markets import Market, add_market_options, load_market
 from hiring_shared import on_device, plain_epochs, timed
 
-from gigsignal.bootstrap import GROUPS, interval
 from gigsignal.hiring.model.encoder import LogScale
 from gigsignal.hiring.model.fit import fit_hiring
 from gigsignal.hiring.model.fit_paper import PaperRecipe
 from gigsignal.hiring.model.metrics import log_likelihood, pool_metrics
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.recipe import Recipe
 from gigsignal.hiring.model.scaling import centre_within_pools, per_bid, softmax_within_pools
-from gigsignal.hiring.study.sample import paper_attributes
+from gigsignal.numerics.bootstrap import GROUPS, interval
+from gigsignal.settings.recipe import Recipe
+from gigsignal.studies.hiring.sample import paper_attributes
 
 Curve = list[tuple[float, float]]
 """Seconds since the start, and the validation L then."""

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gigsignal import storage
 from gigsignal.hiring.blocks import Block, to_pools
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.section import SPLITS
+from gigsignal.settings.group import SPLITS
+from gigsignal.spark import storage
 
 _FIELDS = [field.name for field in fields(Pools)]
 
@@ -44,8 +44,8 @@ def load_market(options: argparse.Namespace) -> Market:
 
 
 def _build(options: argparse.Namespace, scratch: Path) -> dict[str, np.ndarray]:
-    from gigsignal.config import load_settings
-    from gigsignal.pipeline import open_run
+    from gigsignal.pipeline.run import open_run
+    from gigsignal.settings.loading import load_settings
     from gigsignal.simulate.market import simulate
 
     folder, overrides = scratch / "market", [f"seed={options.seed}"]

@@ -18,9 +18,9 @@ from xlogit import MultinomialLogit
 from gigsignal.hiring.model.coefficients import coefficient_rows
 from gigsignal.hiring.model.fit_logit import fit_logit
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.recipe import Recipe
 from gigsignal.hiring.model.scaling import starts_of
 from gigsignal.hiring.model.survey import Survey
+from gigsignal.settings.recipe import Recipe
 
 POOLS = 20_000
 REPEATS = 3

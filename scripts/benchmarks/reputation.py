@@ -19,18 +19,19 @@ from pyspark.sql import SparkSession
 from scipy import sparse
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from gigsignal.config import Settings, load_settings
 from gigsignal.history.ledger import Ledger
 from gigsignal.inputs.clean import clean_market
 from gigsignal.inputs.market import Market
-from gigsignal.lake.session import spark_session
+from gigsignal.pipeline.workspace import Work
 from gigsignal.reputation.blend import PUBLISHED
 from gigsignal.reputation.estimates import ABLATIONS
 from gigsignal.reputation.fit import fit_reputation
 from gigsignal.reputation.scans import running_sums
 from gigsignal.reputation.score import score_reputation
+from gigsignal.settings.loading import load_settings
+from gigsignal.settings.root import Settings
 from gigsignal.simulate.market import simulate
-from gigsignal.workspace import Work
+from gigsignal.spark.session import spark_session
 
 BASELINES = ["running_mean", "bayesian_average"]
 

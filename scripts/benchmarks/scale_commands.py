@@ -10,7 +10,7 @@ from processes import heading, row
 from scale_markets import Markets
 
 import gigsignal
-from gigsignal.lake.session import spark_session
+from gigsignal.spark.session import spark_session
 
 SMALL = 1000
 SKILLS = ["php", "mysql"]

@@ -13,8 +13,8 @@ from processes import heading, row
 from scale_markets import Change, Markets
 
 import gigsignal
-from gigsignal.inputs.schema import MAX_CONTRACTS_PER_CONTRACTOR, MAX_SKILLS_PER_POST
 from gigsignal.lake.published import Published
+from gigsignal.settings.input_tables import MAX_CONTRACTS_PER_CONTRACTOR, MAX_SKILLS_PER_POST
 
 SHARE = 0.9
 GIANT = 1

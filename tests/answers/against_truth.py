@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gigsignal.answers.advice import advise
-from gigsignal.lake.place import Place
+from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.published import Published
 from gigsignal.simulate.truth import true_probability
 
@@ -45,5 +45,5 @@ def compare(market, published, pools):
 
 
 if __name__ == "__main__":
-    output = Published(Place(str(Path(sys.argv[2]).resolve()), (), None))
+    output = Published(OutputLocation(str(Path(sys.argv[2]).resolve()), (), None))
     print(pd.Series(compare(Path(sys.argv[1]), output, pools=200)).round(3).to_string())

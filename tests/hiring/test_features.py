@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gigsignal.config import load_settings
 from gigsignal.errors import GigsignalError
-from gigsignal.hiring.attributes import ATTRIBUTES
 from gigsignal.hiring.dataset import PoolSource
 from gigsignal.hiring.features import design_features
 from gigsignal.hiring.scores import bid_features
-from gigsignal.inputs.schema import SUB_RATINGS
-from gigsignal.stages.hiring import Dataset, write_features
-from gigsignal.workspace import Work
+from gigsignal.hiring.stages import Dataset, write_features
+from gigsignal.pipeline.workspace import Work
+from gigsignal.settings.attributes import ATTRIBUTES
+from gigsignal.settings.input_tables import SUB_RATINGS
+from gigsignal.settings.loading import load_settings
 
 HISTORY = [name for name, attribute in ATTRIBUTES.items() if attribute.from_history]
 
@@ -166,7 +166,7 @@ def test_a_pools_winner_does_not_enter_its_own_country_match(build, market, buil
 
 
 def test_row_order_and_partitions_change_nothing(spark, build, market, built):
-    from gigsignal.lake.session import with_options
+    from gigsignal.spark.session import with_options
 
     with with_options(spark, {"spark.sql.shuffle.partitions": "5", "spark.sql.adaptive.enabled": "false"}):
         dataset, features = build({name: random.Random(0).sample(rows, len(rows)) for name, rows in market.items()})

@@ -4,9 +4,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from gigsignal.config import load_settings
 from gigsignal.errors import InputError
 from gigsignal.inputs.clean import clean_market
+from gigsignal.settings.loading import load_settings
 
 DIRTY = {
     "posts": """post_id,category,budget_min,currency,exchange_rate,title

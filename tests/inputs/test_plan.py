@@ -2,9 +2,9 @@ import gzip
 
 import pytest
 
-from gigsignal.config import load_settings
 from gigsignal.errors import InputError
 from gigsignal.inputs.plan import plan_inputs
+from gigsignal.settings.loading import load_settings
 
 ROWS = [("007", "a", "1"), ("8", "José", "0")]
 SAVED = {

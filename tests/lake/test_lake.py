@@ -12,7 +12,7 @@ from gigsignal import load_settings
 from gigsignal.errors import PublishError
 from gigsignal.lake.audit import audit
 from gigsignal.lake.lake import Lake
-from gigsignal.lake.place import Place
+from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.tables import RESULTS
 from outputs import assert_same_results, keyed, latest_rows, opened, read_market, write_market
 
@@ -38,7 +38,7 @@ def test_a_failed_publish_leaves_the_earlier_run_whole_and_the_later_of_two_is_r
     spark, simulated, published, output, capsys
 ):
     settings = load_settings(input=simulated, output=output)
-    failing, rival = Lake(spark, Place.of(settings)), Lake(spark, Place.of(settings))
+    failing, rival = Lake(spark, OutputLocation.of(settings)), Lake(spark, OutputLocation.of(settings))
     tables = {name: failing.read(name) for name in RESULTS}
     tables["bid_features"] = tables["bid_features"].where("raise_error('disk full') IS NULL")
     with pytest.raises(Exception, match="disk full"):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from gigsignal.errors import PublishError
-from gigsignal.lake.place import Place
+from gigsignal.lake.location import OutputLocation
 from gigsignal.report import hiring_study, reputation_study
 from gigsignal.report.files import check_pages_are_ours, write_study
 from gigsignal.report.section import Section
@@ -23,7 +23,7 @@ def place(tmp_path, monkeypatch):
             return [Section(name, "", table=table) for name, table in tables.items() if name.startswith(prefix)]
 
         monkeypatch.setattr(study, "sections", sections)
-    return Place(str(tmp_path), (), None)
+    return OutputLocation(str(tmp_path), (), None)
 
 
 @pytest.mark.parametrize("path", ["report.html", "report.html/a.txt", "study", "study/a.txt", "study/study.html"])

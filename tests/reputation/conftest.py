@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gigsignal.models.splits import Split
 from gigsignal.reputation.calibration import calibrate
 from gigsignal.reputation.context import Calendar, add_context
 from gigsignal.reputation.embedding import learn_norms
@@ -15,7 +16,6 @@ from gigsignal.reputation.hmm.search import Budget, search
 from gigsignal.reputation.model import Competency, ReputationModel
 from gigsignal.reputation.scans import DAY
 from gigsignal.reputation.signals import OUTCOMES
-from gigsignal.splits import Split
 
 TRADES = {
     "code": ["java", "linux", "python", "sql"],

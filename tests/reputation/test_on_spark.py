@@ -8,17 +8,17 @@ import pandas as pd
 import pytest
 from pyspark.sql import functions as F
 
-from gigsignal.config import load_settings
 from gigsignal.errors import InputError, SettingsError
-from gigsignal.inputs.schema import SKILL_SEPARATOR
 from gigsignal.report.reputation_study import sections
 from gigsignal.reputation.fit import fit_reputation
 from gigsignal.reputation.histories import Histories
 from gigsignal.reputation.hmm import newton
 from gigsignal.reputation.model import ReputationModel
 from gigsignal.reputation.score import score_reputation
-from gigsignal.reputation.study import run
 from gigsignal.reputation.tasks import rated_tasks, with_context
+from gigsignal.settings.input_tables import SKILL_SEPARATOR
+from gigsignal.settings.loading import load_settings
+from gigsignal.studies.reputation import run
 
 KEYS = ["post_id", "contractor_id"]
 QUICK = ["ratings.scale=[1,5]", "reputation={competencies: 3, states: [3], families: [gaussian], starts: 1}"]

@@ -4,9 +4,9 @@ import pytest
 import statsmodels.api as sm
 
 from gigsignal.reputation.hmm.search import Budget, search
-from gigsignal.reputation.study import evaluation
-from gigsignal.reputation.study.recipe import Decomposition, Projection, aggregate
-from gigsignal.reputation.study.sample import X, Z
+from gigsignal.studies.reputation import evaluation
+from gigsignal.studies.reputation.recipe import Decomposition, Projection, aggregate
+from gigsignal.studies.reputation.sample import X, Z
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,9 @@ from gigsignal.answers import text
 from gigsignal.answers.pool import Pool, describe
 from gigsignal.answers.unmade_bid import unmade_bid
 from gigsignal.errors import GigsignalError
-from gigsignal.hiring.attributes import price_budget
 from gigsignal.hiring.model.scaling import softmax_within_pools
 from gigsignal.lake.published import Published
+from gigsignal.settings.attributes import price_budget
 
 _PRICES = 13
 _CAVEAT = (

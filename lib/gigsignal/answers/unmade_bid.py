@@ -5,8 +5,8 @@ import pandas as pd
 from gigsignal.answers.pool import Pool, skills_of
 from gigsignal.answers.text import amount
 from gigsignal.errors import GigsignalError
-from gigsignal.hiring.attributes import BY_COUNTRY
 from gigsignal.lake.published import Published
+from gigsignal.settings.attributes import BY_COUNTRY
 
 _GROWING = ["job_count", "review_count"]
 """They never fall, so they tell which bid is the latest."""

@@ -1,9 +1,9 @@
 """Which attributes an input can give, and whether it can train a hiring model at all."""
 
-from gigsignal.config import Settings
-from gigsignal.hiring.attributes import ATTRIBUTES, BY_COUNTRY, DROPPED
 from gigsignal.inputs.funnel import TRAINS
 from gigsignal.inputs.market import Market
+from gigsignal.settings.attributes import ATTRIBUTES, BY_COUNTRY, DROPPED
+from gigsignal.settings.root import Settings
 
 
 def unmet_needs(market: Market, attribute: str) -> list[str]:

@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from gigsignal import storage
 from gigsignal.errors import GigsignalError
 from gigsignal.hiring.blocks import ARRAYS, Block, to_pools
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.parallel import exempt_libraries_from_collection
-from gigsignal.section import SPLITS
+from gigsignal.settings.group import SPLITS
+from gigsignal.spark import storage
+from gigsignal.spark.parallel import exempt_libraries_from_collection
 
 WRITTEN = "part string, block long"
 """What `write_block` returns."""

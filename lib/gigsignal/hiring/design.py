@@ -4,11 +4,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from gigsignal.hiring.country import Hires
-from gigsignal.splits import Split
+from gigsignal.models.splits import Split
 
 
 @dataclass(frozen=True)
-class Design:
+class FeatureDesign:
     attributes: list[str]
     split: Split
     country_hires: Hires
@@ -17,5 +17,5 @@ class Design:
         return {"attributes": self.attributes, "split": asdict(self.split), "country_hires": self.country_hires}
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Design":
+    def from_dict(cls, stored: dict[str, Any]) -> "FeatureDesign":
         return cls(stored["attributes"], Split(**stored["split"]), stored["country_hires"])

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gigsignal.bootstrap import interval
 from gigsignal.hiring.blocks import NEW
 from gigsignal.hiring.tallies import RULES_OF_THUMB
+from gigsignal.numerics.bootstrap import interval
 
 Profile = dict[str, tuple[float, float, float]]
 """Each attribute's mean and standard deviation, on a signed log scale, and the share of bids that lack it."""

@@ -8,34 +8,34 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from gigsignal.buckets import HASH, PIECES, Buckets, keyed
-from gigsignal.config import Settings
 from gigsignal.hiring import blocks
-from gigsignal.hiring.attributes import BY_COUNTRY
 from gigsignal.hiring.availability import unmet_needs, wanted_attributes
 from gigsignal.hiring.country import FOLDS, NO_FOLD, PAIR, CountryMatch
 from gigsignal.hiring.dataset import WRITTEN, finish_dataset, write_block
-from gigsignal.hiring.design import Design
+from gigsignal.hiring.design import FeatureDesign
 from gigsignal.hiring.packing import pack_pools
 from gigsignal.history.as_of import Bidders, profiles_in_force
 from gigsignal.history.columns import codes, numbers
 from gigsignal.inputs.funnel import TRAINS
 from gigsignal.inputs.market import Market
-from gigsignal.inputs.schema import SKILL_SEPARATOR, SUB_RATINGS
 from gigsignal.inputs.settle import POST_HASH
-from gigsignal.splits import Split, uniform
+from gigsignal.models.splits import Split, uniform
+from gigsignal.settings.attributes import BY_COUNTRY
+from gigsignal.settings.input_tables import SKILL_SEPARATOR, SUB_RATINGS
+from gigsignal.settings.root import Settings
+from gigsignal.spark.buckets import HASH, PIECES, Buckets, keyed
 
 _OF_POST = ["contractor_id", "post_id", "post_category", "post_skills", "post_employer_id"]
 _FROM_POOL = (*BY_COUNTRY, "price_budget")
 
 
-def design_features(market: Market, settings: Settings) -> Design:
+def design_features(market: Market, settings: Settings) -> FeatureDesign:
     """Chooses the attributes and the split, and counts the countries of the training pools' hires."""
     attributes = [name for name in wanted_attributes(settings) if not unmet_needs(market, name)]
     trainable = market.pools.where(F.col("status") == TRAINS)
     split = Split.plan(trainable, "opened_at", settings.hiring.split_by, settings.hiring.split, settings.seed)
     if "country_match" not in attributes:
-        return Design(attributes, split, [])
+        return FeatureDesign(attributes, split, [])
     training = assign_splits(market.pools, split).where(F.col("split") == "train")
     bids = market.hires.select("contractor_id", "post_id", F.coalesce("bid_at", "post_posted_at").alias("time"))
     profiles = _profiles(market).select(HASH, "contractor_id", "time", "country")
@@ -49,7 +49,7 @@ def design_features(market: Market, settings: Settings) -> Design:
         .groupBy(*PAIR, "fold")
         .count()
     )
-    return Design(attributes, split, sorted(map(tuple, hires.collect())))
+    return FeatureDesign(attributes, split, sorted(map(tuple, hires.collect())))
 
 
 def assign_splits(pools: DataFrame, split: Split, published: DataFrame | None = None) -> DataFrame:
@@ -62,7 +62,9 @@ def assign_splits(pools: DataFrame, split: Split, published: DataFrame | None = 
     return pools.join(published.select("post_id", "split", "is_new"), "post_id", "left").fillna({"is_new": True})
 
 
-def write_blocks(market: Market, pools: DataFrame, design: Design, location: str, scratch: str) -> dict[str, list[int]]:
+def write_blocks(
+    market: Market, pools: DataFrame, design: FeatureDesign, location: str, scratch: str
+) -> dict[str, list[int]]:
     """Stores raw and pool-scaled attributes, and returns the blocks by part. `pools` is from `assign_splits`."""
     buckets = Buckets.for_rows(market.rows["bids"], scratch)
     of_bidder = [name for name in design.attributes if name not in _FROM_POOL]

@@ -9,12 +9,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gigsignal.buckets import HASH
-from gigsignal.hiring.attributes import price_budget
 from gigsignal.hiring.blocks import POOLS_PER_BLOCK, Block
 from gigsignal.hiring.country import CountryMatch
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.history.columns import numbers
+from gigsignal.settings.attributes import price_budget
+from gigsignal.spark.buckets import HASH
 
 
 def pack_pools(

@@ -8,12 +8,12 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from gigsignal import storage
 from gigsignal.hiring import tallies
 from gigsignal.hiring.blocks import Block
 from gigsignal.hiring.dataset import StoredBlocks
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.scaling import per_bid, starts_of
+from gigsignal.spark import storage
 
 _KEYS = "post_id string, contractor_id string"
 SCORES = (

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gigsignal.bootstrap import GROUPS
-from gigsignal.hiring.attributes import BY_COUNTRY
 from gigsignal.hiring.blocks import Block
 from gigsignal.hiring.model.metrics import TOP_N, log_likelihood, pool_metrics
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.hiring.model.scaling import per_bid
 from gigsignal.history.columns import numbers
+from gigsignal.numerics.bootstrap import GROUPS
+from gigsignal.settings.attributes import BY_COUNTRY
 
 CALIBRATION_BINS = 10
 RULES_OF_THUMB = {"cheapest_bid": ("price", -1), "best_rated": ("overall_reputation", 1)}

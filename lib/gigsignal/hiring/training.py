@@ -5,10 +5,10 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from gigsignal.config import Settings
 from gigsignal.hiring.dataset import PoolSource
 from gigsignal.hiring.model.model import HiringModel
-from gigsignal.hiring.model.recipe import Recipe
+from gigsignal.settings.recipe import Recipe
+from gigsignal.settings.root import Settings
 
 
 def train_hiring(

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from gigsignal.history.columns import codes, numbers, pair, skill_rows, times
 from gigsignal.history.ledger import NEVER, UNKNOWN, Ledger
-from gigsignal.inputs.schema import SUB_RATINGS
+from gigsignal.settings.input_tables import SUB_RATINGS
 
 _TOP_EARNING_SCORE = 10
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gigsignal.inputs.schema import SKILL_SEPARATOR
+from gigsignal.settings.input_tables import SKILL_SEPARATOR
 
 
 def codes(asked: pa.ChunkedArray, *recorded: pa.ChunkedArray) -> list[np.ndarray]:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gigsignal.compiled import compiled
+from gigsignal.numerics.compiled import compiled
 
 NEVER = np.iinfo(np.int64).max
 """The time of an event that has not happened."""

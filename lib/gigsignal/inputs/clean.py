@@ -8,9 +8,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from gigsignal.buckets import HASH, PIECE_COLUMNS, Buckets, keyed
-from gigsignal.config import Settings
 from gigsignal.inputs import settle
+from gigsignal.inputs.formats import detect_formats
 from gigsignal.inputs.funnel import Funnel, TableCount
 from gigsignal.inputs.market import Market, open_market
 from gigsignal.inputs.parse import no_value
@@ -19,9 +18,9 @@ from gigsignal.inputs.pools import check_career_lengths, check_no_post_is_swampe
 from gigsignal.inputs.read import RawTable, read_input
 from gigsignal.inputs.rows import (
     CONTENT,
-    FATE,
     REASON,
     ROW,
+    ROW_STATUS,
     USED,
     WEIGHT,
     Forgotten,
@@ -30,23 +29,24 @@ from gigsignal.inputs.rows import (
     typed_rows,
     with_text,
 )
-from gigsignal.inputs.schema import (
+from gigsignal.inputs.tally import Currency, check_currencies, tally
+from gigsignal.settings.input_tables import (
     BIDS,
     CONTRACTORS,
     CONTRACTS,
     FROM_POST,
+    INPUT_TABLES,
     MAX_CONTRACTS_PER_CONTRACTOR,
     POSTS,
     SKILL_SEPARATOR,
     SUB_RATINGS,
-    TABLES,
-    Table,
+    InputTable,
 )
-from gigsignal.inputs.spelling import settle_spellings
-from gigsignal.inputs.tally import Currency, check_currencies, tally
-from gigsignal.parallel import Store, side_by_side
-from gigsignal.spark_errors import reading
-from gigsignal.sql_text import ddl
+from gigsignal.settings.root import Settings
+from gigsignal.spark.buckets import HASH, PIECE_COLUMNS, Buckets, keyed
+from gigsignal.spark.errors import reading
+from gigsignal.spark.parallel import Store, side_by_side
+from gigsignal.spark.sql_text import ddl
 
 
 def clean_market(
@@ -87,13 +87,13 @@ class _Cleaning:
 
     def run(self) -> Market:
         stored = side_by_side({"posts": self._posts, "contractors": self._contractors})
-        posts = stored["posts"].where(F.col(FATE) == USED)
+        posts = stored["posts"].where(F.col(ROW_STATUS) == USED)
         stored |= side_by_side({"bids": lambda: self._bids(posts), "contracts": lambda: self._contracts(posts)})
         check_currencies(self.currencies)
         if "posts" not in self.raw:
             stored["posts"] = posts = self._posts_named_in(stored["bids"], stored["contracts"])
         stored["pools"] = self.store(form_pools(posts, stored["bids"]), "pools")
-        counts = {name: self.counts[name] for name in TABLES if name in self.counts}
+        counts = {name: self.counts[name] for name in INPUT_TABLES if name in self.counts}
         funnel = Funnel(tables=counts, pools=count_pools(stored["pools"]))
         return open_market(stored, funnel, Buckets(self.buckets.get("bids", 1), self.bid_folder))
 
@@ -103,7 +103,7 @@ class _Cleaning:
         return self._keep(posts, POSTS) if "posts" in self.raw else posts
 
     def _posts_named_in(self, *tables: DataFrame) -> DataFrame:
-        ids = [table.where(F.col(FATE) == USED).select("post_id") for table in tables]
+        ids = [table.where(F.col(ROW_STATUS) == USED).select("post_id") for table in tables]
         return self.store(_blank_rows(ids[0].union(ids[1]).distinct(), POSTS), "posts")
 
     def _contractors(self) -> DataFrame:
@@ -113,7 +113,7 @@ class _Cleaning:
         """Rows of two kinds, which share no column: those of `settle.digest`, and the used bids in pieces."""
         folder, keep = self.bid_folder, self.keep_bids
 
-        def finish(bids: pa.Table, table: Table, buckets: int) -> pa.Table:
+        def finish(bids: pa.Table, table: InputTable, buckets: int) -> pa.Table:
             bids = settle.finish_bids(bids)
             pieces = settle.by_contractor(bids if keep else bids[:0], table, Buckets(buckets, folder))
             both = [settle.digest(bids, table), pa.table(pieces)]
@@ -130,15 +130,15 @@ class _Cleaning:
         contracts = self._settled(CONTRACTS, posts, {"post_exchange_rate": "double"})
         contracts = self._keep(contracts.withColumns(converted).drop("post_exchange_rate"), CONTRACTS)
         if "contracts" in self.counts and self.counts["contracts"].used > MAX_CONTRACTS_PER_CONTRACTOR:
-            check_career_lengths(contracts.where(F.col(FATE) == USED))
+            check_career_lengths(contracts.where(F.col(ROW_STATUS) == USED))
         return contracts
 
     def _settled(
         self,
-        declared: Table,
+        declared: InputTable,
         posts: DataFrame,
         added: dict[str, str],
-        finish: Callable[[pa.Table, Table, int], pa.Table] = lambda rows, *_: rows,
+        finish: Callable[[pa.Table, InputTable, int], pa.Table] = lambda rows, *_: rows,
     ) -> DataFrame:
         """The table's rows with their fates, `FROM_POST` and the `added` columns."""
         if declared.name not in self.raw:
@@ -170,29 +170,33 @@ class _Cleaning:
         frames = {"rows": rows.withColumn(HASH, home), "posts": keyed(of_post, "post_id")}
         return with_text(buckets.map(work, ddl(columns), **frames), table)
 
-    def _collapsed(self, table: Table) -> DataFrame:
+    def _collapsed(self, table: InputTable) -> DataFrame:
         return collapse(self._typed(table), table) if table.name in self.raw else self._typed(table)
 
-    def _typed(self, table: Table) -> DataFrame:
+    def _typed(self, table: InputTable) -> DataFrame:
         if table.name not in self.raw:
             return _blank_rows(self.spark.range(0).select(), table)
         raw = self.raw[table.name]
         with reading(raw.plan.origin):
             # A CSV file is one task. Stored, it is parsed only once, and the rest of the work spreads out.
             frame = self.store(raw.frame, f"{table.name}_as_text") if raw.plan.csv_files else raw.frame
-            return typed_rows(frame, raw.plan, settle_spellings(frame, raw.plan), self.settings.ratings.scale)
+            return typed_rows(frame, raw.plan, detect_formats(frame, raw.plan), self.settings.ratings.scale)
 
-    def _keep(self, rows: DataFrame, table: Table) -> DataFrame:
+    def _keep(self, rows: DataFrame, table: InputTable) -> DataFrame:
         if table.name not in self.raw:
             return self.store(rows, table.name)
         with reading(self.raw[table.name].plan.origin):
             stored = self.store(rows, table.name)
-        self.counts[table.name], currencies = tally(stored.dropna(subset=FATE), self.raw[table.name], self.settings)
+        self.counts[table.name], currencies = tally(
+            stored.dropna(subset=ROW_STATUS), self.raw[table.name], self.settings
+        )
         self.currencies += currencies
         return stored
 
 
-def _blank_rows(rows: DataFrame, table: Table) -> DataFrame:
+def _blank_rows(rows: DataFrame, table: InputTable) -> DataFrame:
     """Used rows of a table, with no value in the columns that they lack."""
     blanks = {name: no_value(kind) for name, kind in table.columns.items() if name not in rows.columns}
-    return rows.withColumns(blanks | {FATE: F.lit(USED)} | dict.fromkeys((REASON, ROW), F.lit(None).cast("string")))
+    return rows.withColumns(
+        blanks | {ROW_STATUS: F.lit(USED)} | dict.fromkeys((REASON, ROW), F.lit(None).cast("string"))
+    )

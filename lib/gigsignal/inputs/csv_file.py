@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from fsspec.utils import infer_compression
 
-from gigsignal import storage
 from gigsignal.errors import InputError
+from gigsignal.spark import storage
 
 BROKEN = "_broken"
 """The column for the text of a line that is not a row of its file."""

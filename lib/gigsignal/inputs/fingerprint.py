@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from gigsignal.inputs.plan import Plan
 from gigsignal.inputs.read import read_input
-from gigsignal.spark_errors import reading
+from gigsignal.spark.errors import reading
 
 
 def fingerprint(spark: SparkSession, plan: Plan, given: DataFrame | None) -> Any:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from gigsignal import storage
 from gigsignal.errors import InputError
+from gigsignal.spark import storage
 
 _FORMATS = {
     "csv": "csv",

@@ -7,11 +7,11 @@ from functools import reduce
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from gigsignal.buckets import PIECE_COLUMNS, Buckets, rows_of
 from gigsignal.inputs.funnel import Funnel
-from gigsignal.inputs.rows import FATE, REASON, REFUSED, ROW, USED, WEIGHT
-from gigsignal.inputs.schema import POSTS, TABLES
+from gigsignal.inputs.rows import REASON, REFUSED, ROW, ROW_STATUS, USED, WEIGHT
 from gigsignal.inputs.settle import SPENT
+from gigsignal.settings.input_tables import INPUT_TABLES, POSTS
+from gigsignal.spark.buckets import PIECE_COLUMNS, Buckets, rows_of
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Market:
     def rows(self) -> dict[str, int]:
         """How many rows each table has."""
         counted = {name: count.used for name, count in self.funnel.tables.items()}
-        return dict.fromkeys(TABLES, 0) | counted | {"posts": sum(self.funnel.pools.values())}
+        return dict.fromkeys(INPUT_TABLES, 0) | counted | {"posts": sum(self.funnel.pools.values())}
 
     def has(self, *columns: str) -> bool:
         """Whether every one of these `table.column` names holds a value somewhere."""
@@ -53,19 +53,19 @@ class Market:
 
 def open_market(stored: Mapping[str, DataFrame], funnel: Funnel, bid_buckets: Buckets) -> Market:
     """The market of the frames that `clean_market` stored: one for each input table, and `pools`."""
-    used = {name: stored[name].where(F.col(FATE) == USED).drop(FATE, REASON, ROW) for name in TABLES}
+    used = {name: stored[name].where(F.col(ROW_STATUS) == USED).drop(ROW_STATUS, REASON, ROW) for name in INPUT_TABLES}
     hires = used.pop("bids").where("hired").drop(*SPENT, WEIGHT, *PIECE_COLUMNS)
     pieces = bid_buckets.stored_pieces(stored["bids"])
     rejects = [
         stored[name]
-        .where(F.col(FATE) == REFUSED)
+        .where(F.col(ROW_STATUS) == REFUSED)
         .select(
             F.lit(name).alias("source"),
             F.col(REASON).alias("reason"),
             F.col(ROW).alias("row"),
             (F.lit(None).cast("string") if table is POSTS else F.col("contractor_id")).alias("contractor_id"),
         )
-        for name, table in TABLES.items()
+        for name, table in INPUT_TABLES.items()
     ]
     return Market(
         **used,

@@ -15,10 +15,10 @@ from pyspark.sql.types import (
     TimestampType,
 )
 
-from gigsignal.inputs.schema import MEMBERSHIP_PLANS, Kind
-from gigsignal.inputs.spelling import NUMERIC_DATE, number_pattern
+from gigsignal.inputs.formats import NUMERIC_DATE, number_pattern
+from gigsignal.settings.input_tables import MEMBERSHIP_PLANS, ColumnKind
 
-_SQL_TYPES = {Kind.SKILLS: "array<string>", Kind.FLAG: "boolean", Kind.TIME: "timestamp"}
+_SQL_TYPES = {ColumnKind.SKILLS: "array<string>", ColumnKind.FLAG: "boolean", ColumnKind.TIME: "timestamp"}
 
 _MISSING = ("", "null", "na", "n/a", "#n/a", "none", "nat", "<na>", "\\n", "-")
 _TRUE, _FALSE = ("1", "1.0", "1,0", "true", "t", "yes", "y"), ("0", "0.0", "0,0", "false", "f", "no", "n")
@@ -27,15 +27,15 @@ _WORDED_DATES = ("d MMM yyyy", "d MMMM yyyy", "d-MMM-yyyy", "MMM d[,] yyyy", "MM
 _CLOCKS = ("[[,] H:mm[:ss]]", "[,] h:mm[:ss] a")
 
 
-def _sql_type(kind: Kind) -> str:
+def _sql_type(kind: ColumnKind) -> str:
     return "double" if kind.is_numeric else _SQL_TYPES.get(kind, "string")
 
 
-def no_value(kind: Kind) -> Column:
-    return (F.array() if kind is Kind.SKILLS else F.lit(None)).cast(_sql_type(kind))
+def no_value(kind: ColumnKind) -> Column:
+    return (F.array() if kind is ColumnKind.SKILLS else F.lit(None)).cast(_sql_type(kind))
 
 
-def is_blank(raw: Column, given: DataType, kind: Kind) -> Column:
+def is_blank(raw: Column, given: DataType, kind: ColumnKind) -> Column:
     """Whether a cell says that it has no value. Only numbers, flags and times do so in words: `NA` is Namibia."""
     if not isinstance(given, StringType):
         return raw.isNull()
@@ -43,44 +43,44 @@ def is_blank(raw: Column, given: DataType, kind: Kind) -> Column:
     return raw.isNull() | F.lower(_trimmed(raw)).isin(*missing)
 
 
-def parse(raw: Column, given: DataType, kind: Kind, spelling: str | None) -> Column:
+def parse(raw: Column, given: DataType, kind: ColumnKind, spelling: str | None) -> Column:
     match kind:
-        case Kind.ID:
+        case ColumnKind.ID:
             return _id(raw, given)
-        case Kind.SKILLS:
+        case ColumnKind.SKILLS:
             return _skills(raw, given)
-        case Kind.TIME:
+        case ColumnKind.TIME:
             return _time(raw, given, spelling)
-        case Kind.FLAG:
+        case ColumnKind.FLAG:
             return _flag(raw, given)
-        case Kind.CODE:
+        case ColumnKind.CODE:
             return F.upper(_name(raw))
-        case Kind.CATEGORY:
+        case ColumnKind.CATEGORY:
             return _name(raw)
-        case Kind.PRICE_TYPE:
+        case ColumnKind.PRICE_TYPE:
             return F.when(_word(raw).isin("fixed", "hourly"), _word(raw))
-        case Kind.MEMBERSHIP:
+        case ColumnKind.MEMBERSHIP:
             plans = F.create_map(*[F.lit(item) for plan in MEMBERSHIP_PLANS.items() for item in plan])
             return F.coalesce(F.try_element_at(plans, _word(raw)), _number(raw, given, spelling))
         case _:
             return _number(raw, given, spelling)
 
 
-def is_allowed(value: Column, kind: Kind, rating_scale: tuple[float, float]) -> Column:
+def is_allowed(value: Column, kind: ColumnKind, rating_scale: tuple[float, float]) -> Column:
     """Whether a parsed value is within its kind's range. Spark sorts NaN above infinity, so it is within none."""
     infinity = float("inf")
     match kind:
-        case Kind.NUMBER:
+        case ColumnKind.NUMBER:
             return F.abs(value) < infinity
-        case Kind.AMOUNT:
+        case ColumnKind.AMOUNT:
             return (value >= 0) & (value < infinity)
-        case Kind.RATE:
+        case ColumnKind.RATE:
             return (value > 0) & (value < infinity)
-        case Kind.SHARE:
+        case ColumnKind.SHARE:
             return value.between(0, 1)
-        case Kind.MEMBERSHIP:
+        case ColumnKind.MEMBERSHIP:
             return value.between(1, 6)
-        case Kind.RATING:
+        case ColumnKind.RATING:
             return value.between(*rating_scale)
         case _:
             return value.isNotNull()
@@ -118,7 +118,7 @@ def _skills(raw: Column, given: DataType) -> Column:
         listed = F.when(text.rlike(r"""^\[\s*(["']|\])"""), F.from_json(text, "array<string>"))
         names = F.coalesce(listed, F.split(text, "[|,;]"))
     words = F.transform(names, lambda name: _word(F.coalesce(name, F.lit(""))))
-    return F.coalesce(F.sort_array(F.array_remove(F.array_distinct(words), "")), no_value(Kind.SKILLS))
+    return F.coalesce(F.sort_array(F.array_remove(F.array_distinct(words), "")), no_value(ColumnKind.SKILLS))
 
 
 def _flag(raw: Column, given: DataType) -> Column:

@@ -7,18 +7,19 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gigsignal import storage
-from gigsignal.config import Settings, Source
 from gigsignal.errors import InputError
 from gigsignal.inputs.csv_file import CsvFile, plain_name
 from gigsignal.inputs.locate import Files, find_table, list_files
-from gigsignal.inputs.schema import BIDS, TABLES, Table
+from gigsignal.settings.input_tables import BIDS, INPUT_TABLES, InputTable
+from gigsignal.settings.inputs import InputSource
+from gigsignal.settings.root import Settings
+from gigsignal.spark import storage
 
 
 @dataclass(frozen=True)
 class Plan:
-    table: Table
-    source: Source
+    table: InputTable
+    source: InputSource
     origin: str
     """What messages call the source."""
     files: Files | None = None
@@ -85,10 +86,10 @@ class Plan:
 
 def plan_inputs(settings: Settings, given: Collection[str] = ()) -> dict[str, Plan]:
     """A plan for each table that exists. `given` names those that the caller passes as DataFrames."""
-    if unknown := set(given) - set(TABLES):
-        raise InputError(f"There is no input table {', '.join(unknown)}. The tables are {', '.join(TABLES)}.")
+    if unknown := set(given) - set(INPUT_TABLES):
+        raise InputError(f"There is no input table {', '.join(unknown)}. The tables are {', '.join(INPUT_TABLES)}.")
     plans = {}
-    for name, declared in TABLES.items():
+    for name, declared in INPUT_TABLES.items():
         table = declared.with_numbers(settings.hiring.extra_features) if declared is BIDS else declared
         source = settings.inputs.source(name)
         if name in given:

@@ -5,19 +5,19 @@ from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
 from gigsignal.inputs.funnel import TRAINS
-from gigsignal.inputs.rows import FATE, REFUSED, USED, WEIGHT
-from gigsignal.inputs.schema import MAX_BIDS_PER_POST, MAX_CONTRACTS_PER_CONTRACTOR
+from gigsignal.inputs.rows import REFUSED, ROW_STATUS, USED, WEIGHT
+from gigsignal.settings.input_tables import MAX_BIDS_PER_POST, MAX_CONTRACTS_PER_CONTRACTOR
 
 _SWAMPED, _SAMPLED = 50 * MAX_BIDS_PER_POST, 0.001
 
 
 def form_pools(posts: DataFrame, digest_of_bids: DataFrame) -> DataFrame:
-    used = F.col(FATE) == USED
+    used = F.col(ROW_STATUS) == USED
     hired = used & F.col("hired")
     counts = digest_of_bids.groupBy("post_id").agg(
         F.sum(F.when(used, F.col(WEIGHT))).cast("int").alias("size"),
         F.count_if(hired).cast("int").alias("hires"),
-        F.bool_or(F.col(FATE) == REFUSED).alias("has_refused_bid"),
+        F.bool_or(F.col(ROW_STATUS) == REFUSED).alias("has_refused_bid"),
         F.min(F.when(used, F.col("bid_at"))).alias("first_bid_at"),
     )
     size, hires = F.coalesce("size", F.lit(0)), F.coalesce("hires", F.lit(0))

@@ -8,12 +8,12 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
-from gigsignal import storage
 from gigsignal.errors import InputError
 from gigsignal.inputs.csv_file import BROKEN, CsvFile
 from gigsignal.inputs.plan import Plan
-from gigsignal.spark_errors import reading
-from gigsignal.sql_text import quoted
+from gigsignal.spark import storage
+from gigsignal.spark.errors import reading
+from gigsignal.spark.sql_text import quoted
 
 
 @dataclass(frozen=True)

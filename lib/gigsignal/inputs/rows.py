@@ -11,9 +11,9 @@ from gigsignal.errors import InputError
 from gigsignal.inputs.csv_file import BROKEN
 from gigsignal.inputs.parse import is_allowed, is_blank, no_value, parse
 from gigsignal.inputs.plan import Plan
-from gigsignal.inputs.schema import Kind, Table
+from gigsignal.settings.input_tables import ColumnKind, InputTable
 
-FATE, REASON, ROW = "_fate", "_reason", "_row"
+ROW_STATUS, REASON, ROW = "_fate", "_reason", "_row"
 CONTENT, WEIGHT = "_content", "_weight"
 """A hash of a row's values, and how many input rows it stands for."""
 USED, REFUSED = "used", "refused"
@@ -48,7 +48,7 @@ def typed_rows(
             values.append(no_value(kind).alias(name))
             continue
         shape = given[name].simpleString()
-        if "struct<" in shape or "map<" in shape or ("array<" in shape and kind is not Kind.SKILLS):
+        if "struct<" in shape or "map<" in shape or ("array<" in shape and kind is not ColumnKind.SKILLS):
             raise InputError(
                 f"{plan.origin}, column {name}: {shape} is not {kind.value}. "
                 f"Pick the value out of it in inputs.{plan.table.name}.columns.{name}."
@@ -56,7 +56,7 @@ def typed_rows(
         raw = F.col(f"_raw.{name}")
         values.append(parse(raw, given[name], kind, spellings.get(name)).alias(name))
         allowed = F.coalesce(is_allowed(F.col(name), kind, rating_scale), F.lit(False))
-        is_key = kind is Kind.ID and name in plan.table.required
+        is_key = kind is ColumnKind.ID and name in plan.table.required
         blank = F.when(is_blank(raw, given[name], kind), F.lit(f"{name} is empty" if is_key else None))
         faults.append(F.when(~allowed, blank.otherwise(f"{name} is not {kind.value}")))
     parsed = frame.select(F.struct(*given).alias("_raw"), BROKEN).select("_raw", BROKEN, *values)
@@ -66,28 +66,28 @@ def typed_rows(
     blanks = [F.col(name).isNull() for name in plan.table.names if name not in plan.table.key]
     return judged.select(
         *plan.table.names,
-        F.when(F.col(REASON).isNull(), USED).otherwise(REFUSED).alias(FATE),
+        F.when(F.col(REASON).isNull(), USED).otherwise(REFUSED).alias(ROW_STATUS),
         REASON,
         text.alias(ROW),
         F.xxhash64(*plan.table.names, *blanks).alias(CONTENT),
     )
 
 
-def collapse(rows: DataFrame, table: Table) -> DataFrame:
+def collapse(rows: DataFrame, table: InputTable) -> DataFrame:
     """Of equal rows one stays used. Rows that share a key and differ are refused."""
-    sound, content = F.col(FATE) == USED, F.col(CONTENT)
+    sound, content = F.col(ROW_STATUS) == USED, F.col(CONTENT)
     in_order = Window.partitionBy(*table.key).orderBy(sound.desc(), content)
     every_version = in_order.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
     first, last = (extreme(F.when(sound, content)).over(every_version) for extreme in (F.min, F.max))
     fate = F.when(~sound, REFUSED).when(F.lag(content).over(in_order) == content, "duplicate")
-    rows = rows.withColumn(FATE, fate.when(first != last, REFUSED).otherwise(USED)).drop(CONTENT)
-    conflict = F.when(F.col(FATE) == REFUSED, f"another row has the same {table.key[0]} and different values")
+    rows = rows.withColumn(ROW_STATUS, fate.when(first != last, REFUSED).otherwise(USED)).drop(CONTENT)
+    conflict = F.when(F.col(ROW_STATUS) == REFUSED, f"another row has the same {table.key[0]} and different values")
     return with_text(rows.withColumn(REASON, F.coalesce(REASON, conflict)), table)
 
 
-def with_text(rows: DataFrame, table: Table) -> DataFrame:
+def with_text(rows: DataFrame, table: InputTable) -> DataFrame:
     """Gives a `ROW` to the rows that were refused after they were parsed."""
-    parsed = F.when(F.col(FATE) == REFUSED, F.to_json(F.struct(*table.names)))
+    parsed = F.when(F.col(ROW_STATUS) == REFUSED, F.to_json(F.struct(*table.names)))
     return rows.withColumn(ROW, F.coalesce(ROW, parsed))
 
 
@@ -95,6 +95,6 @@ def erase(rows: DataFrame, forgotten: Forgotten) -> DataFrame:
     """Keeps a forgotten person's rows for the count alone."""
     if not forgotten.hashes:
         return rows
-    kept = [F.when(~F.col("_theirs"), F.col(name)).alias(name) for name in rows.columns if name != FATE]
-    fate = F.when(F.col("_theirs"), "forgotten").otherwise(F.col(FATE))
-    return rows.withColumn("_theirs", forgotten.owns(F.col(REASON), F.col(ROW))).select(*kept, fate.alias(FATE))
+    kept = [F.when(~F.col("_theirs"), F.col(name)).alias(name) for name in rows.columns if name != ROW_STATUS]
+    fate = F.when(F.col("_theirs"), "forgotten").otherwise(F.col(ROW_STATUS))
+    return rows.withColumn("_theirs", forgotten.owns(F.col(REASON), F.col(ROW))).select(*kept, fate.alias(ROW_STATUS))

@@ -5,9 +5,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gigsignal.buckets import HASH, Buckets
-from gigsignal.inputs.rows import CONTENT, FATE, REASON, REFUSED, USED, WEIGHT
-from gigsignal.inputs.schema import FROM_POST, Table
+from gigsignal.inputs.rows import CONTENT, REASON, REFUSED, ROW_STATUS, USED, WEIGHT
+from gigsignal.settings.input_tables import FROM_POST, InputTable
+from gigsignal.spark.buckets import HASH, Buckets
 
 CONTRACTOR_HASH, POST_HASH = "_contractor_hash", "_post_hash"
 SPENT = ("withdrawn", "currency", "exchange_rate")
@@ -15,20 +15,20 @@ SPENT = ("withdrawn", "currency", "exchange_rate")
 _ORPHAN = "post_id is not in posts, or its post was refused"
 
 
-def settle(rows: pa.Table, table: Table, posts: pa.Table, *, needs_post: bool) -> pa.Table:
+def settle(rows: pa.Table, table: InputTable, posts: pa.Table, *, needs_post: bool) -> pa.Table:
     """Leaves one used row for each post and contractor, and gives each row its post's columns."""
     rows = _collapse(rows, table)
     post = pc.index_in(rows["post_id"], posts["post_id"].combine_chunks())
     if needs_post:
         orphan = pc.and_(post.is_null(), _is_used(rows))
-        rows = _changed(rows, orphan, {FATE: REFUSED, REASON: _ORPHAN})
+        rows = _changed(rows, orphan, {ROW_STATUS: REFUSED, REASON: _ORPHAN})
     copied = posts.drop_columns(["post_id", HASH]).take(post)
     return pa.table(_columns(rows) | _columns(copied))
 
 
 def finish_bids(bids: pa.Table) -> pa.Table:
     """Sets withdrawn bids aside, and converts the others' prices."""
-    bids = _changed(bids, pc.and_(bids["withdrawn"], _is_used(bids)), {FATE: "withdrawn"})
+    bids = _changed(bids, pc.and_(bids["withdrawn"], _is_used(bids)), {ROW_STATUS: "withdrawn"})
     in_own_currency = pc.not_equal(bids["currency"], bids["post_currency"]).fill_null(False)
     rate = pc.coalesce(bids["exchange_rate"], pc.if_else(in_own_currency, None, bids["post_exchange_rate"]))
     converted = {
@@ -39,7 +39,7 @@ def finish_bids(bids: pa.Table) -> pa.Table:
     return _changed(bids, _is_used(bids), converted)
 
 
-def digest(bids: pa.Table, table: Table) -> pa.Table:
+def digest(bids: pa.Table, table: InputTable) -> pa.Table:
     """Enough to count by. A post's used, unhired bids merge into one row for each currency and rate.
 
     That row has their number as its `WEIGHT`, no contractor, and the least value of every other column.
@@ -49,19 +49,19 @@ def digest(bids: pa.Table, table: Table) -> pa.Table:
     others = [name for name in table.names if name not in (*keys, "contractor_id")]
     groups = bids.select([*keys, *others]).filter(merges).group_by(keys, use_threads=False)
     merged = groups.aggregate([*((name, "min") for name in others), ([], "count_all")])
-    merged = merged.rename_columns([*keys, *others, WEIGHT]).append_column(FATE, pa.repeat(USED, len(merged)))
+    merged = merged.rename_columns([*keys, *others, WEIGHT]).append_column(ROW_STATUS, pa.repeat(USED, len(merged)))
     kept = bids.filter(pc.invert(merges))
     return pa.concat_tables([kept.append_column(WEIGHT, pa.repeat(1, len(kept))), merged], promote_options="default")
 
 
-def by_contractor(bids: pa.Table, table: Table, buckets: Buckets) -> pa.RecordBatch:
+def by_contractor(bids: pa.Table, table: InputTable, buckets: Buckets) -> pa.RecordBatch:
     """The used bids, in pieces."""
     carried = _columns(bids.select([*(name for name in table.names if name not in SPENT), *FROM_POST]))
     used, is_used = pa.table(carried | {HASH: bids[CONTRACTOR_HASH], POST_HASH: bids[HASH]}), _is_used(bids)
     return buckets.cut("bids", used if pc.all(is_used).as_py() else used.filter(is_used))
 
 
-def _collapse(rows: pa.Table, table: Table) -> pa.Table:
+def _collapse(rows: pa.Table, table: InputTable) -> pa.Table:
     """Of the rows that share a key, the latest stays used, whatever their order. It is hired if any of them was."""
     pair = rows[HASH].to_numpy() - 3 * rows[CONTRACTOR_HASH].to_numpy()
     shares_key = pd.Index(pair).duplicated(keep=False) & _is_used(rows).to_numpy()
@@ -70,7 +70,9 @@ def _collapse(rows: pa.Table, table: Table) -> pa.Table:
     key, order = list(table.key), [(name, "descending") for name in (*table.key, *table.latest_by)]
     versions = rows.filter(shares_key).sort_by([*order, (CONTENT, "ascending")])
     seen = versions.select([*key, CONTENT]).to_pandas()
-    changes = {FATE: pa.array(np.select([seen.duplicated(), seen.duplicated(key)], ["duplicate", "repeat"], USED))}
+    changes = {
+        ROW_STATUS: pa.array(np.select([seen.duplicated(), seen.duplicated(key)], ["duplicate", "repeat"], USED))
+    }
     if "hired" in table.columns:
         hired = versions["hired"].cast(pa.float64()).to_pandas().groupby((~seen.duplicated(key)).cumsum())
         changes["hired"] = pa.array(hired.transform("max")).cast(pa.bool_())
@@ -78,7 +80,7 @@ def _collapse(rows: pa.Table, table: Table) -> pa.Table:
 
 
 def _is_used(rows: pa.Table) -> pa.ChunkedArray:
-    return pc.equal(rows[FATE], USED)
+    return pc.equal(rows[ROW_STATUS], USED)
 
 
 def _changed(rows: pa.Table, where: pa.ChunkedArray, values: dict[str, str | pa.ChunkedArray]) -> pa.Table:

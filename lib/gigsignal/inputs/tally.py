@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from gigsignal.config import Settings
 from gigsignal.errors import InputError
 from gigsignal.inputs.funnel import Refusal, TableCount
 from gigsignal.inputs.read import RawTable
-from gigsignal.inputs.rows import FATE, REASON, REFUSED, ROW, USED, WEIGHT
-from gigsignal.inputs.schema import MAX_SKILLS_PER_POST, POSTS, Kind, Table
+from gigsignal.inputs.rows import REASON, REFUSED, ROW, ROW_STATUS, USED, WEIGHT
+from gigsignal.settings.input_tables import MAX_SKILLS_PER_POST, POSTS, ColumnKind, InputTable
+from gigsignal.settings.root import Settings
 
 _EXAMPLE_LENGTH = 300
 _MONEY = ("price", "budget_min", "budget_max")
@@ -30,7 +30,7 @@ class Currency:
 
 def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCount, list[Currency]]:
     table, origin = raw.plan.table, raw.plan.origin
-    ratings = [name for name, kind in table.columns.items() if kind is Kind.RATING]
+    ratings = [name for name, kind in table.columns.items() if kind is ColumnKind.RATING]
     money = [name for name in _MONEY if name in table.columns]
     weight = F.col(WEIGHT) if WEIGHT in rows.columns else F.lit(1)
     # Numbers only: an aggregate of text would make Spark sort every row.
@@ -39,19 +39,22 @@ def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCoun
     summaries += [F.array(F.min(name), F.max(F.nanvl(name, F.lit(None)))).alias(f"range {name}") for name in ratings]
     currency = F.lit(None).cast("string")
     if money:
-        currency = F.when(F.coalesce(*money).isNotNull() & (F.col(FATE) == USED), F.col("currency"))
+        currency = F.when(F.coalesce(*money).isNotNull() & (F.col(ROW_STATUS) == USED), F.col("currency"))
         summaries.append(F.array(F.min("exchange_rate"), F.max("exchange_rate")).alias("_rates"))
     if table is POSTS:
         summaries.append(F.max(F.size("skills")).alias("_most_skills"))
-    groups = [row.asDict() for row in rows.groupBy(FATE, REASON, currency.alias("_in")).agg(*summaries).collect()]
+    groups = [row.asDict() for row in rows.groupBy(ROW_STATUS, REASON, currency.alias("_in")).agg(*summaries).collect()]
 
     if not groups:
         raise InputError(f"{origin} has no rows.")
-    used = [group for group in groups if group[FATE] == USED]
-    refusals = _refusals(rows) if any(group[FATE] == REFUSED for group in groups) else []
+    used = [group for group in groups if group[ROW_STATUS] == USED]
+    refusals = _refusals(rows) if any(group[ROW_STATUS] == REFUSED for group in groups) else []
     count = TableCount(
         origin=origin,
-        fates={fate: sum(g["_rows"] for g in groups if g[FATE] == fate) for fate in sorted({g[FATE] for g in groups})},
+        fates={
+            fate: sum(g["_rows"] for g in groups if g[ROW_STATUS] == fate)
+            for fate in sorted({g[ROW_STATUS] for g in groups})
+        },
         refusals=sorted(refusals, key=lambda refusal: (-refusal.rows, refusal.reason)),
         filled=[name for name in table.names if any(group[f"filled {name}"] for group in used)],
         ignored=raw.ignored,
@@ -59,7 +62,7 @@ def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCoun
     seen = {name: [end for group in groups for end in group[f"range {name}"] if end is not None] for name in ratings}
     _check_rejects(count, seen, settings)
     if any(group.get("_most_skills", 0) > MAX_SKILLS_PER_POST for group in used):
-        post_id = rows.where(F.col(FATE) == USED).agg(F.max_by("post_id", F.size("skills"))).collect()[0][0]
+        post_id = rows.where(F.col(ROW_STATUS) == USED).agg(F.max_by("post_id", F.size("skills"))).collect()[0][0]
         raise InputError(f"{origin}: post {post_id} has more than {MAX_SKILLS_PER_POST} skills, which is the limit.")
     return count, [
         Currency(own["_in"], origin, own["filled exchange_rate"] < own["_stored"], tuple(filter(None, own["_rates"])))
@@ -83,15 +86,15 @@ def check_currencies(currencies: list[Currency]) -> None:
 
 
 def _refusals(rows: DataFrame) -> list[Refusal]:
-    by_reason = rows.where(F.col(FATE) == REFUSED).groupBy(REASON)
+    by_reason = rows.where(F.col(ROW_STATUS) == REFUSED).groupBy(REASON)
     return [Refusal(*row) for row in by_reason.agg(F.count("*"), F.min(F.substring(ROW, 1, _EXAMPLE_LENGTH))).collect()]
 
 
-def _is_filled(name: str, table: Table) -> Column:
+def _is_filled(name: str, table: InputTable) -> Column:
     """In a used row. Its required ids are known to be, which spares reading them."""
-    if table.columns[name] is Kind.ID and name in table.required:
+    if table.columns[name] is ColumnKind.ID and name in table.required:
         return F.lit(True)
-    return F.size(name) > 0 if table.columns[name] is Kind.SKILLS else F.col(name).isNotNull()
+    return F.size(name) > 0 if table.columns[name] is ColumnKind.SKILLS else F.col(name).isNotNull()
 
 
 def _check_rejects(count: TableCount, ratings_seen: dict[str, list[float]], settings: Settings) -> None:

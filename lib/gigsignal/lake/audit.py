@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from gigsignal.errors import PublishError
 from gigsignal.inputs.funnel import Funnel
-from gigsignal.parallel import side_by_side
+from gigsignal.spark.parallel import side_by_side
 
 _SUM_TOLERANCE = 1e-6
 

@@ -11,12 +11,12 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from gigsignal import storage
 from gigsignal.errors import PublishError
-from gigsignal.lake.place import Place
+from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.tables import FORMAT, TABLES, Table
-from gigsignal.parallel import side_by_side
-from gigsignal.sql_text import quoted
+from gigsignal.spark import storage
+from gigsignal.spark.parallel import side_by_side
+from gigsignal.spark.sql_text import quoted
 
 _MARK = "gigsignal.format"
 _ARROW_TYPES = {
@@ -33,7 +33,7 @@ _ARROW_TYPES = {
 @dataclass(frozen=True)
 class Delta:
     spark: SparkSession
-    place: Place
+    place: OutputLocation
 
     def exists(self, name: str) -> bool:
         if not self.place.folder:

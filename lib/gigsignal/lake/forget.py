@@ -10,9 +10,9 @@ from pyspark.sql import functions as F
 from gigsignal.inputs.rows import Forgotten
 from gigsignal.lake.delta import small_frame
 from gigsignal.lake.lake import Lake
-from gigsignal.lake.session import with_options
 from gigsignal.lake.tables import FORGOTTEN, RESULTS
-from gigsignal.parallel import side_by_side
+from gigsignal.spark.parallel import side_by_side
+from gigsignal.spark.session import with_options
 
 _PERSONAL = [name for name, table in RESULTS.items() if "contractor_id" in table.columns]
 _CHANCES = ("probability", "clm_probability")

@@ -5,11 +5,11 @@ from importlib.resources import files
 
 from pyspark.sql import SparkSession
 
-from gigsignal.config import Settings
-from gigsignal.lake.place import Place
+from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord
 from gigsignal.lake.tables import RUNS
+from gigsignal.settings.root import Settings
 
 _FUNCTIONS = ("expertise", "shortlist")
 
@@ -41,7 +41,7 @@ _RANKING = """
 
 def register(settings: Settings, spark: SparkSession, names: Collection[str] | None = None) -> None:
     """Defines temporary views of the published tables, and the SQL functions, in this session: all, or those named."""
-    place = Place.of(settings)
+    place = OutputLocation.of(settings)
     run = Published(place, spark).run
     queries = _as_published(place, run) | {RUNS.name: f"SELECT * FROM {place.identifier(RUNS.name)}"}
     for name in [*queries, *_FUNCTIONS]:
@@ -50,12 +50,12 @@ def register(settings: Settings, spark: SparkSession, names: Collection[str] | N
             spark.sql(f"CREATE OR REPLACE TEMPORARY {definition}")
 
 
-def define_in_schema(spark: SparkSession, place: Place, run: RunRecord) -> None:
+def define_in_schema(spark: SparkSession, place: OutputLocation, run: RunRecord) -> None:
     for name in _FUNCTIONS:
         spark.sql(f"CREATE OR REPLACE {_function(place, run, name, place.identifier(name))}")
 
 
-def _function(place: Place, run: RunRecord, name: str, identifier: str) -> str:
+def _function(place: OutputLocation, run: RunRecord, name: str, identifier: str) -> str:
     """It reads the versions that the run recorded, so it never mixes runs, even while another is publishing."""
     tables = {table: f"({query})" for table, query in _as_published(place, run).items()}
     template = files("gigsignal.lake").joinpath("functions.sql").read_text().split(";")[_FUNCTIONS.index(name)]
@@ -68,7 +68,7 @@ def _function(place: Place, run: RunRecord, name: str, identifier: str) -> str:
     )
 
 
-def _as_published(place: Place, run: RunRecord) -> dict[str, str]:
+def _as_published(place: OutputLocation, run: RunRecord) -> dict[str, str]:
     return {
         name: f"SELECT * FROM {place.identifier(name)} VERSION AS OF {version}"
         for name, version in run.table_versions.items()

@@ -15,16 +15,16 @@ from gigsignal.errors import GigsignalError, PublishError
 from gigsignal.inputs.rows import Forgotten
 from gigsignal.lake.delta import Delta, small_frame
 from gigsignal.lake.functions import define_in_schema
-from gigsignal.lake.place import Place
+from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.runs import RunRecord, published_run, read_runs
 from gigsignal.lake.tables import FORGOTTEN, RESULTS, RUNS
-from gigsignal.parallel import side_by_side
+from gigsignal.spark.parallel import side_by_side
 
 
 class Lake:
     """The output as it stood when this was opened."""
 
-    def __init__(self, spark: SparkSession, place: Place) -> None:
+    def __init__(self, spark: SparkSession, place: OutputLocation) -> None:
         self.delta, self.place = Delta(spark, place), place
         self.delta.check_ownership()
         self.runs = self._read_runs()

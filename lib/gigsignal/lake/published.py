@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
-from gigsignal import storage
-from gigsignal.config import Settings
 from gigsignal.errors import GigsignalError
-from gigsignal.lake.place import Place
+from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.runs import RunRecord, published_run, read_runs
+from gigsignal.settings.root import Settings
+from gigsignal.spark import storage
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 class Published:
     """Every table at the version that `runs` records, so that no answer mixes two runs. A schema needs `spark`."""
 
-    def __init__(self, place: Place, spark: "SparkSession | None" = None) -> None:
+    def __init__(self, place: OutputLocation, spark: "SparkSession | None" = None) -> None:
         self.place = place
         self._spark = spark if place.schema or storage.is_uri(str(place.folder)) else None
         run = published_run(read_runs(self._read("runs", None, None, {}).to_pylist())) if self._has_runs() else None
@@ -90,4 +90,4 @@ def open_published(settings: Settings, spark: "SparkSession | None" = None) -> P
     """The published run of `settings.output` or, with a SparkSession, of `settings.output_schema`."""
     if settings.output_schema and spark is None:
         raise GigsignalError("Reading a schema's tables takes a SparkSession.")
-    return Published(Place.of(settings), spark)
+    return Published(OutputLocation.of(settings), spark)

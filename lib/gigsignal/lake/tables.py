@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from gigsignal.hiring.attributes import ATTRIBUTES
+from gigsignal.settings.attributes import ATTRIBUTES
 
 FORMAT = 1
 """The version of the tables' layout, recorded in each table's properties and with every model and run."""

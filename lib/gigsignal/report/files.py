@@ -3,9 +3,9 @@
 import re
 from typing import TYPE_CHECKING
 
-from gigsignal import storage
 from gigsignal.errors import PublishError
-from gigsignal.lake.place import Place
+from gigsignal.lake.location import OutputLocation
+from gigsignal.spark import storage
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +18,7 @@ _BEFORE_THE_PAGE = re.compile(r"checkpoints|\.[0-9a-f]+\.partial")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 
 
-def check_pages_are_ours(place: Place) -> None:
+def check_pages_are_ours(place: OutputLocation) -> None:
     report, study = f"{place.files}/report.html", f"{place.files}/study"
     if storage.exists(report) and not _our_page(report):
         raise _not_ours(report)
@@ -34,7 +34,7 @@ def write_report(published: "Published") -> None:
     storage.write_bytes(f"{published.place.files}/report.html", run_page(published).html().encode())
 
 
-def write_study(place: Place, tables: dict[str, "pd.DataFrame"]) -> None:
+def write_study(place: OutputLocation, tables: dict[str, "pd.DataFrame"]) -> None:
     """Writes study.html and a CSV for each table. The page's links record which CSV files are ours."""
     from gigsignal.report import hiring_study, reputation_study
     from gigsignal.report.page import Page

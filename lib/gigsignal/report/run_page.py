@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from gigsignal.hiring.attributes import DROPPED
 from gigsignal.inputs.funnel import TRAINS, Funnel
 from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord
@@ -10,6 +9,7 @@ from gigsignal.report import hiring, verdicts
 from gigsignal.report.measured import Measured
 from gigsignal.report.page import Page, Verdict, bars
 from gigsignal.report.section import Section
+from gigsignal.settings.attributes import DROPPED
 
 _MOST_REASONS = 12
 

@@ -12,15 +12,15 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.inputs.market import Market
-from gigsignal.parallel import Store
 from gigsignal.reputation.competencies import Norms
 from gigsignal.reputation.histories import Histories, Inputs
 from gigsignal.reputation.hmm import curvature, newton
 from gigsignal.reputation.hmm.model import Fit, Hmm
 from gigsignal.reputation.hmm.search import Budget, search
 from gigsignal.reputation.hmm.sequences import Sequences
-from gigsignal.reputation.settings import ReputationSettings
 from gigsignal.reputation.tasks import Context, Progress, by_bucket, for_each_share, sample_contractors
+from gigsignal.settings.reputation import ReputationSettings
+from gigsignal.spark.parallel import Store
 
 _SEARCHED_TASKS_IN_A_PARTITION = 10_000
 

@@ -8,10 +8,9 @@ from pydantic import TypeAdapter
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from gigsignal.config import Settings
 from gigsignal.errors import InputError
 from gigsignal.inputs.market import Market
-from gigsignal.parallel import Store
+from gigsignal.models.splits import Split
 from gigsignal.reputation.calibration import Calibration, calibrate
 from gigsignal.reputation.competencies import Norms, Vocabulary
 from gigsignal.reputation.distributed import fit_hmms
@@ -32,7 +31,8 @@ from gigsignal.reputation.tasks import (
     with_context,
     with_skills,
 )
-from gigsignal.splits import Split
+from gigsignal.settings.root import Settings
+from gigsignal.spark.parallel import Store
 
 _MOST_SKILL_SETS = 200_000
 _BLEND_TASKS_TIMES_COMPETENCIES = 1_000_000

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from gigsignal.compiled import compiled
+from gigsignal.numerics.compiled import compiled
 from gigsignal.reputation.histories import Histories
 from gigsignal.reputation.scans import fading
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from gigsignal.bootstrap import GROUPS, interval
+from gigsignal.numerics.bootstrap import GROUPS, interval
 from gigsignal.reputation.blend import PUBLISHED
 from gigsignal.reputation.estimates import ABLATIONS
 from gigsignal.reputation.model import ReputationModel

@@ -8,13 +8,13 @@ from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 from scipy import special
 
 from gigsignal.errors import GigsignalError
+from gigsignal.models.splits import Split
 from gigsignal.reputation.arrays import Array
 from gigsignal.reputation.blend import Blend
 from gigsignal.reputation.competencies import Norms
 from gigsignal.reputation.histories import Inputs
 from gigsignal.reputation.hmm.model import Fit
 from gigsignal.reputation.kalman import Kalman
-from gigsignal.splits import Split
 
 FORMAT = 1
 StoredFit = Annotated[Fit, PlainValidator(Fit.from_dict), PlainSerializer(Fit.to_dict)]

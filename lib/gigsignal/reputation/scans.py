@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gigsignal.compiled import compiled
+from gigsignal.numerics.compiled import compiled
 
 DAY = 86_400_000_000
 

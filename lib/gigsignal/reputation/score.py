@@ -7,16 +7,16 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from gigsignal.bootstrap import GROUPS
-from gigsignal.config import Settings
 from gigsignal.errors import SettingsError
 from gigsignal.inputs.market import Market
-from gigsignal.parallel import Store
+from gigsignal.models.splits import uniform
+from gigsignal.numerics.bootstrap import GROUPS
 from gigsignal.reputation.estimates import ABLATIONS, PER_COMPETENCY, PER_TASK, estimate
 from gigsignal.reputation.metrics import measure
 from gigsignal.reputation.model import ReputationModel
 from gigsignal.reputation.tasks import Progress, by_bucket, rated_tasks, with_companions, with_context
-from gigsignal.splits import uniform
+from gigsignal.settings.root import Settings
+from gigsignal.spark.parallel import Store
 
 _MOST_MEASURED_TASKS = 2_000_000
 

@@ -4,7 +4,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.inputs.market import Market
-from gigsignal.inputs.schema import SKILL_SEPARATOR
+from gigsignal.settings.input_tables import SKILL_SEPARATOR
 
 _EXPERT_SCORE = 0.75
 

@@ -9,12 +9,12 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from gigsignal.inputs.market import Market
-from gigsignal.inputs.schema import SKILL_SEPARATOR, SUB_RATINGS
-from gigsignal.parallel import Store, exempt_libraries_from_collection, partition_each
+from gigsignal.models.splits import Split, uniform
 from gigsignal.reputation.competencies import Norms, Vocabulary
 from gigsignal.reputation.context import ADDED, Calendar, add_context
 from gigsignal.reputation.scans import DAY
-from gigsignal.splits import Split, uniform
+from gigsignal.settings.input_tables import SKILL_SEPARATOR, SUB_RATINGS
+from gigsignal.spark.parallel import Store, exempt_libraries_from_collection, partition_each
 
 Work = Callable[[pd.DataFrame], pd.DataFrame]
 Progress = Callable[[str], None]

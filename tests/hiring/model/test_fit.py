@@ -13,9 +13,9 @@ from gigsignal.hiring.model.fit import fit_hiring
 from gigsignal.hiring.model.metrics import log_likelihood
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.recipe import NetworkRecipe, Recipe
 from gigsignal.hiring.model.scaling import softmax_within_pools
-from gigsignal.hiring.settings import HiringSettings
+from gigsignal.settings.hiring import HiringSettings
+from gigsignal.settings.recipe import NetworkRecipe, Recipe
 
 DEFAULT = HiringSettings().recipe(0)
 BRIEF = Recipe(network=NetworkRecipe(members=2, epochs=3))

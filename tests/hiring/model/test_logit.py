@@ -11,9 +11,9 @@ from gigsignal.hiring.model.coefficients import coefficient_rows
 from gigsignal.hiring.model.fit_logit import fit_logit
 from gigsignal.hiring.model.metrics import log_likelihood
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.recipe import Recipe
 from gigsignal.hiring.model.scaling import softmax_within_pools
 from gigsignal.hiring.model.survey import Survey
+from gigsignal.settings.recipe import Recipe
 
 RAW = Recipe(scaling="none")
 

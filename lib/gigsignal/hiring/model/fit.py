@@ -13,8 +13,8 @@ from gigsignal.hiring.model.metrics import log_likelihood
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.network import Network
 from gigsignal.hiring.model.pools import Pools, Source, regroup
-from gigsignal.hiring.model.recipe import Recipe
 from gigsignal.hiring.model.survey import Survey
+from gigsignal.settings.recipe import Recipe
 
 _HOLD_BACK_ONE_IN = 6
 _CHUNK_BIDS = 65_536

@@ -11,10 +11,10 @@ import torch
 from gigsignal.hiring.model.logit import Design, Logit
 from gigsignal.hiring.model.newton import Estimate, Sums, invert, maximise
 from gigsignal.hiring.model.pools import Pools, Source
-from gigsignal.hiring.model.recipe import Recipe
 from gigsignal.hiring.model.resident import GIGABYTE, Chunk, Resident, find_device, log_softmax, one_thread
 from gigsignal.hiring.model.scaling import per_bid, starts_of
 from gigsignal.hiring.model.survey import Survey
+from gigsignal.settings.recipe import Recipe
 
 MAX_CATEGORIES = 200
 _POOLS_TO_ESTIMATE = 3  # Per column. With fewer, a category's own maximum is rarely finite.

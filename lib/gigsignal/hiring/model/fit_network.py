@@ -12,11 +12,11 @@ import torch
 from gigsignal.hiring.model.encoder import Encoder
 from gigsignal.hiring.model.network import Network
 from gigsignal.hiring.model.pools import Source
-from gigsignal.hiring.model.recipe import Recipe
 from gigsignal.hiring.model.resident import GIGABYTE, Resident, find_device, one_thread
 from gigsignal.hiring.model.soap import Soap
 from gigsignal.hiring.model.stack import Batch, Shape, batches, encoded, fastest_dtype
 from gigsignal.hiring.model.survey import Survey
+from gigsignal.settings.recipe import Recipe
 
 _WARM_UP = 0.05
 _QUIET_START = 0.1

@@ -9,7 +9,7 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic
 
-from gigsignal.compiled import compiled
+from gigsignal.numerics.compiled import compiled
 
 kernel = compiled(error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True)
 summing_kernel = compiled(fastmath={"contract", "reassoc"}, no_cfunc_wrapper=True)

@@ -1,0 +1,92 @@
+"""Settles the decimal mark and the order of day and month from the values themselves, or stops where they don't."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from gigsignal.errors import InputError
+from gigsignal.inputs.plan import Plan
+from gigsignal.settings.input_tables import ColumnKind
+
+NUMERIC_DATE = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}),?"
+_PAST_TWELVE = r"(1[3-9]|2\d|3[01])"
+_TO_TWELVE = r"(0?[1-9]|1[0-2])"
+
+
+def number_pattern(decimal: str) -> str:
+    """Numbers with this decimal mark. Thousands may be set apart by the other mark, a space or an apostrophe."""
+    thousands = "[" + ("," if decimal == "." else ".") + " '\u2019\u00a0\u202f]"
+    whole = rf"(\d+|[1-9]\d{{0,2}}({thousands}\d{{3}})+|[1-9]\d?({thousands}\d\d)+{thousands}\d{{3}})"
+    return rf"^[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?$"
+
+
+@dataclass(frozen=True)
+class _Question:
+    """Two readings of a column. A value that fits just one is evidence; one that fits both, differently, is open."""
+
+    setting: str
+    readings: dict[str, str]
+    differs: str
+
+
+_DECIMAL = _Question("decimal", {mark: number_pattern(mark) for mark in ".,"}, "[.,]")
+_DATE_ORDER = _Question(
+    "date_order",
+    {
+        "day_first": rf"^({_TO_TWELVE}|{_PAST_TWELVE})[/.-]{_TO_TWELVE}[/.-]\d{{4}}",
+        "month_first": rf"^{_TO_TWELVE}[/.-]({_TO_TWELVE}|{_PAST_TWELVE})[/.-]\d{{4}}",
+    },
+    r"^(?!0?(\d+)[/.-]0?\1[/.-])\d{1,2}[/.-]",
+)
+
+
+def detect_formats(frame: DataFrame, plan: Plan) -> dict[str, str]:
+    """For each number or time that is written as text, the reading to use."""
+    questions = {
+        name: _DECIMAL if kind.is_numeric else _DATE_ORDER
+        for name, kind in plan.table.columns.items()
+        if (name, "string") in frame.dtypes and (kind.is_numeric or kind is ColumnKind.TIME)
+    }
+    settled = {name: answer for name, asked in questions.items() if (answer := getattr(plan.source, asked.setting))}
+    unsettled = {name: asked for name, asked in questions.items() if name not in settled}
+    evidence = _gather(frame, unsettled) if unsettled else {}
+    for name, asked in unsettled.items():
+        neighbours = [evidence[other] for other in unsettled if unsettled[other] is asked]
+        reading = _majority([evidence[name]], asked) or _majority(neighbours, asked) or _convention(plan, asked)
+        if not reading and (example := evidence[name]["open"]):
+            choices = " or ".join(f"'{choice}'" for choice in asked.readings)
+            raise InputError(
+                f"{plan.origin}, column {name}: '{example}' is ambiguous, and no other value settles it. "
+                f"Set inputs.{plan.table.name}.{asked.setting} to {choices}."
+            )
+        settled[name] = reading or next(iter(asked.readings))
+    return settled
+
+
+def _gather(frame: DataFrame, questions: dict[str, _Question]) -> dict[str, dict[str, Any]]:
+    summaries = []
+    for name, asked in questions.items():
+        text = F.trim(F.col(name))
+        matters = text.rlike(asked.differs)
+        (first, first_fits), (second, second_fits) = ((key, text.rlike(fit)) for key, fit in asked.readings.items())
+        summary = F.struct(
+            F.count_if(matters & first_fits & ~second_fits).alias(first),
+            F.count_if(matters & second_fits & ~first_fits).alias(second),
+            F.min(F.when(matters & first_fits & second_fits, text)).alias("open"),
+        )
+        summaries.append(summary.alias(name))
+    return frame.agg(*summaries).collect()[0].asDict(recursive=True)
+
+
+def _majority(evidence: list[dict[str, Any]], asked: _Question) -> str | None:
+    """The reading that nearly all the evidence supports. The odd value against it becomes a reject."""
+    votes = {reading: sum(column[reading] for column in evidence) for reading in asked.readings}
+    best = max(votes, key=votes.__getitem__)
+    return best if votes[best] > 0.8 * sum(votes.values()) else None
+
+
+def _convention(plan: Plan, asked: _Question) -> str | None:
+    """Programs write a decimal point, and spreadsheets that write a decimal comma don't separate cells with one."""
+    return "." if asked is _DECIMAL and all(file.separator == "," for file in plan.csv_files) else None

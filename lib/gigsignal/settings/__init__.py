@@ -1,0 +1,1 @@
+"""Typed settings, and the input columns and attributes that they can name."""

@@ -1,0 +1,151 @@
+"""The input tables, each column declared once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum
+
+MAX_BIDS_PER_POST = 10_000
+MAX_SKILLS_PER_POST = 200
+MAX_CONTRACTS_PER_CONTRACTOR = 100_000
+
+SKILL_SEPARATOR = "\x1f"
+"""Joins a skill set into one string, which is much cheaper to shuffle than an array."""
+
+SUB_RATINGS = ("communication", "expertise", "rehiring", "professionalism", "quality")
+MEMBERSHIP_PLANS = {
+    "free": 1,
+    "intro": 2,
+    "basic": 3,
+    "plus": 4,
+    "starter": 4,
+    "professional": 5,
+    "standard": 5,
+    "premier": 6,
+    "premium": 6,
+}
+
+
+class ColumnKind(Enum):
+    """What a column holds, worded to follow "is not"."""
+
+    ID = "an id"
+    CODE = "a name or code"
+    CATEGORY = "a category's name"
+    SKILLS = "a list of skills"
+    PRICE_TYPE = "fixed or hourly"
+    FLAG = "yes or no"
+    TIME = "a date, a time or Unix seconds"
+    NUMBER = "a finite number"
+    AMOUNT = "a finite number of 0 or more"
+    RATE = "a finite number above 0"
+    SHARE = "a number from 0 to 1"
+    RATING = "a number within ratings.scale"
+    MEMBERSHIP = "a number from 1 to 6 or a plan's name"
+
+    @property
+    def is_numeric(self) -> bool:
+        return self in (
+            ColumnKind.NUMBER,
+            ColumnKind.AMOUNT,
+            ColumnKind.RATE,
+            ColumnKind.SHARE,
+            ColumnKind.RATING,
+            ColumnKind.MEMBERSHIP,
+        )
+
+
+@dataclass(frozen=True)
+class InputTable:
+    name: str
+    columns: dict[str, ColumnKind]
+    required: tuple[str, ...]
+    """Columns that must be there. Those that are ids must also be filled."""
+    key: tuple[str, ...]
+    latest_by: tuple[str, ...] = ()
+    """Of rows that share a key, the latest by these times is kept. With none, such rows conflict."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    def with_numbers(self, names: Sequence[str]) -> "InputTable":
+        columns = self.columns | dict.fromkeys(names, ColumnKind.NUMBER)
+        return replace(self, columns=columns, required=(*self.required, *names))
+
+
+_PAIR = ("post_id", "contractor_id")
+_CURRENCY = {"currency": ColumnKind.CODE, "exchange_rate": ColumnKind.RATE}
+
+POSTS = InputTable(
+    "posts",
+    {
+        "post_id": ColumnKind.ID,
+        "employer_id": ColumnKind.ID,
+        "employer_country": ColumnKind.CODE,
+        "employer_rating": ColumnKind.NUMBER,
+        "category": ColumnKind.CATEGORY,
+        "posted_at": ColumnKind.TIME,
+        "skills": ColumnKind.SKILLS,
+        "budget_min": ColumnKind.AMOUNT,
+        "budget_max": ColumnKind.AMOUNT,
+        "price_type": ColumnKind.PRICE_TYPE,
+        **_CURRENCY,
+    },
+    required=("post_id",),
+    key=("post_id",),
+)
+BIDS = InputTable(
+    "bids",
+    {
+        **dict.fromkeys(_PAIR, ColumnKind.ID),
+        "hired": ColumnKind.FLAG,
+        "bid_at": ColumnKind.TIME,
+        "price": ColumnKind.AMOUNT,
+        "period_days": ColumnKind.AMOUNT,
+        "invited": ColumnKind.FLAG,
+        "withdrawn": ColumnKind.FLAG,
+        **_CURRENCY,
+    },
+    required=_PAIR,
+    key=_PAIR,
+    latest_by=("bid_at",),
+)
+CONTRACTORS = InputTable(
+    "contractors",
+    {
+        "contractor_id": ColumnKind.ID,
+        "country": ColumnKind.CODE,
+        "skills": ColumnKind.SKILLS,
+        "membership": ColumnKind.MEMBERSHIP,
+        "verification": ColumnKind.SHARE,
+        "valid_from": ColumnKind.TIME,
+    },
+    required=("contractor_id",),
+    key=("contractor_id", "valid_from"),
+)
+CONTRACTS = InputTable(
+    "contracts",
+    {
+        **dict.fromkeys(_PAIR, ColumnKind.ID),
+        "ended_at": ColumnKind.TIME,
+        "rated_at": ColumnKind.TIME,
+        "rating": ColumnKind.RATING,
+        "completed": ColumnKind.FLAG,
+        "on_time": ColumnKind.FLAG,
+        "on_budget": ColumnKind.FLAG,
+        "amount": ColumnKind.AMOUNT,
+        **dict.fromkeys(SUB_RATINGS, ColumnKind.RATING),
+    },
+    required=(*_PAIR, "ended_at"),
+    key=_PAIR,
+    latest_by=("ended_at", "rated_at"),
+)
+INPUT_TABLES = {table.name: table for table in (POSTS, BIDS, CONTRACTORS, CONTRACTS)}
+
+FROM_POST = {
+    "post_category": "string",
+    "post_skills": "string",
+    "post_employer_id": "string",
+    "post_posted_at": "timestamp",
+}
+"""What a history needs of a post, with SQL types. Each of its bids and contracts takes a copy."""

@@ -1,0 +1,98 @@
+"""All the settings together, and the checks that span several of them."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from gigsignal.settings.attributes import ATTRIBUTES, RESERVED_NAMES
+from gigsignal.settings.group import SettingsGroup, did_you_mean, dotted_items
+from gigsignal.settings.hiring import HiringSettings
+from gigsignal.settings.input_tables import INPUT_TABLES
+from gigsignal.settings.inputs import InputSettings, InputSource, Ratings
+from gigsignal.settings.reputation import ReputationSettings
+
+
+class Settings(SettingsGroup):
+    input: str | None = None
+    """The folder or URI that holds the input tables (`--input`)."""
+    output: str | None = None
+    """The folder or URI of the output tables (`--output`)."""
+    output_schema: str | None = None
+    """The `[catalog.]schema` of the output tables (`--schema`), in place of `output`."""
+    work_dir: str | None = None
+    """Where work files go, and with `--schema` the report. The driver and executors must all reach it."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """The same input and seed give the same splits, features and, to rounding on one device, scores."""
+    max_reject_share: float = Field(0.05, ge=0, le=1)
+    """When more than this share of any table is refused, the run stops before training."""
+    max_shrink_share: float = Field(0.2, ge=0, le=1)
+    """`score` stops when an input table has lost more than this share of its rows since the published run."""
+    keep_better_model: bool = True
+    """Whether a better published model stays when a retrained one fails to beat its baselines on validation."""
+    train_on: Literal["auto", "driver", "executor"] = "auto"
+    """Where the hiring model trains. `auto` takes an executor when executors have GPUs and the driver has none."""
+    inputs: InputSettings = InputSettings()
+    ratings: Ratings = Ratings()
+    hiring: HiringSettings = HiringSettings()
+    reputation: ReputationSettings = ReputationSettings()
+    spark: dict[str, Any] = Field(default_factory=dict)
+    """Spark's own settings, for a session that gigsignal starts: `--set spark.driver.memory=8g`."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Settings":
+        extras, problems = self.hiring.extra_features, []
+        if self.output and self.output_schema:
+            problems.append("give --output or --schema, not both")
+        for table in INPUT_TABLES.values():
+            known = [*table.names, *(extras if table.name == "bids" else ())]
+            mapped = self.inputs.source(table.name).columns
+            problems += [
+                did_you_mean(f"inputs.{table.name}.columns: ", name, known) for name in mapped if name not in known
+            ]
+        known = [*ATTRIBUTES, *extras]
+        problems += [
+            did_you_mean("hiring.exclude_features: ", name, known)
+            for name in self.hiring.exclude_features
+            if name not in known
+        ]
+        taken = set(RESERVED_NAMES)
+        for name in extras:
+            if name.lower() in taken:
+                problems.append(f"hiring.extra_features: the name {name} is taken. Map the column to another one.")
+            elif not (name.isidentifier() and name.isascii()) or name.startswith("_"):
+                problems.append(
+                    f"hiring.extra_features: '{name}' must be letters, digits and underscores, starting with a letter. "
+                    "Map the column to such a name in inputs.bids.columns."
+                )
+            taken.add(name.lower())
+        if problems:
+            raise ValueError("\n".join(problems))
+        return self
+
+    @property
+    def names_input(self) -> bool:
+        return bool(self.input) or any(source.path or source.table or source.query for source in self._sources())
+
+    @property
+    def uses_catalog(self) -> bool:
+        return bool(self.output_schema) or any(source.table or source.query for source in self._sources())
+
+    def inheriting(self, trained_with: Mapping[str, Any]) -> "Settings":
+        """For scoring: the rating scale and the extra features are the training run's, unless they are given again."""
+        changes = {}
+        for section, name in ((self.ratings, "scale"), (self.hiring, "extra_features")):
+            key = "ratings" if section is self.ratings else "hiring"
+            if name not in section.model_fields_set:
+                changes[key] = section.model_copy(update={name: tuple(trained_with[key][name])})
+        return self.model_copy(update=changes)
+
+    def _sources(self) -> list[InputSource]:
+        return [self.inputs.source(table) for table in INPUT_TABLES]
+
+    def spark_options(self) -> dict[str, str]:
+        return {
+            key: str(value).lower() if isinstance(value, bool) else str(value)
+            for key, value in dotted_items({"spark": self.spark})
+            if value != {}
+        }

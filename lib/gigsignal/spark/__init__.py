@@ -1,0 +1,1 @@
+"""What every stage needs of Spark and Delta: the session, locations, tables and grouped UDFs."""

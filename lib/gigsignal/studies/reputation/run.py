@@ -1,0 +1,136 @@
+"""Runs the reputation paper's experiments on a bounded sample of contractors. The searches run on the executors."""
+
+import hashlib
+import json
+from collections.abc import Iterator, MutableMapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from itertools import product
+
+import pandas as pd
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+from gigsignal.errors import InputError
+from gigsignal.inputs.market import Market
+from gigsignal.pipeline.workspace import digest
+from gigsignal.reputation.embedding import skill_map
+from gigsignal.reputation.fit import fit_reputation
+from gigsignal.reputation.hmm.emissions import Family
+from gigsignal.reputation.hmm.model import Fit
+from gigsignal.reputation.hmm.search import Budget, search
+from gigsignal.reputation.hmm.sequences import Sequences
+from gigsignal.reputation.model import FORMAT, ReputationModel
+from gigsignal.reputation.score import score_reputation
+from gigsignal.reputation.tasks import Progress
+from gigsignal.settings.root import Settings
+from gigsignal.spark.parallel import Store
+from gigsignal.studies.reputation import evaluation
+from gigsignal.studies.reputation.recipe import Decomposition, Projection, aggregate
+from gigsignal.studies.reputation.sample import X, Z, collect_tasks, data_summary, describe, sample_market
+
+Checkpoints = MutableMapping[str, bytes]
+
+_MAPPED_SKILLS = 80
+_LEAST_TEST_TASKS = 20
+
+
+def run_study(
+    market: Market, settings: Settings, store: Store, checkpoints: Checkpoints, progress: Progress
+) -> dict[str, pd.DataFrame]:
+    """Every table, and the data of every figure. Checkpoints hold parameters only, named by a hash of their input."""
+    seed = settings.seed
+    progress("Sampling contractors with two or more tasks")
+    sample = sample_market(market, settings.reputation.study.sample_tasks, seed, store)
+    default = _default_model(sample, settings, store, checkpoints, progress)
+    tasks = collect_tasks(
+        sample, score_reputation(sample, default, settings, store, progress).predictions, default.scale
+    )
+    training = (tasks.split != "test").to_numpy()
+    judged = ~training & (tasks.earlier_tasks > 0)
+    if judged.sum() < _LEAST_TEST_TASKS:
+        raise InputError(
+            f"The reputation study needs {_LEAST_TEST_TASKS} test tasks that follow an earlier one, and the sample has "
+            f"{judged.sum()}. Raise the last share of reputation.split, or reputation.study.sample_tasks."
+        )
+
+    skills = Decomposition.learn(tasks.skills[training], settings.reputation.competencies, seed)
+    projections = [Projection(tasks, weights, training) for weights in skills.weights(tasks.skills).T]
+    samples = [projection.sequences(training) for projection in projections]
+    grid = _search_grid(market.posts.sparkSession, samples, settings, checkpoints, progress)
+    chosen = [min(fits, key=lambda fit: fit.bic) for fits in grid]
+    test = tasks.assign(paper=aggregate(projections, [fit.hmm for fit in chosen]), default=tasks.expected_rating)[
+        judged
+    ]
+
+    progress("Comparing the models on the test tasks")
+    reputations, ratings = test[["running_mean", "bayesian_average", "paper", "default"]], test.rating.to_numpy()
+    stretched = (test.paper - test.paper.min()) / (test.paper.max() - test.paper.min() or 1)
+    places, mapped = skill_map(skills.vectors[:_MAPPED_SKILLS], seed), skills.skills.head(_MAPPED_SKILLS)
+    configurations = [
+        (d, fit.hmm.family, fit.hmm.states, fit.bic, fit.log_likelihood, fit.converged, fit is chosen[d])
+        for d, fits in enumerate(grid)
+        for fit in fits
+    ]
+    return {
+        "reputation_data": data_summary(sample, tasks),
+        "reputation_variables": describe({name: tasks[name] for name in ["rating", *Z, *X]}),
+        "reputation_inflation": evaluation.histograms({"running_mean": tasks.groupby("contractor_id").rating.mean()}),
+        "reputation_skill_ratings": evaluation.ratings_by_skill(tasks),
+        "reputation_skill_map": pd.DataFrame(
+            {"skill": mapped.index, "x": places[:, 0], "y": places[:, 1], "tasks": mapped.to_numpy()}
+        ),
+        "reputation_search": pd.DataFrame(
+            configurations, columns=["competency", "family", "states", "bic", "log_likelihood", "converged", "chosen"]
+        ),
+        "reputation_deflation": evaluation.histograms(dict(reputations.assign(paper=stretched, default=test.score))),
+        "reputation_regressions": evaluation.regressions(reputations, ratings),
+        "reputation_performance": evaluation.predictive_performance(reputations, ratings, seed).assign(tasks=len(test)),
+    }
+
+
+def _default_model(
+    sample: Market, settings: Settings, store: Store, checkpoints: Checkpoints, progress: Progress
+) -> ReputationModel:
+    """The published kind of model, trained on the same contractors as the paper's."""
+    tables = (sample.contracts, sample.bids, sample.posts, sample.contractors)
+    contents = [table.select(F.bit_xor(F.xxhash64(*table.columns))).first() for table in tables]
+    own = settings.reputation.model_dump(exclude={"study"})
+    key = f"reputation-default-{digest(FORMAT, contents, own, settings.ratings.scale, settings.seed)}"
+    if key not in checkpoints:
+        checkpoints[key] = json.dumps(fit_reputation(sample, settings, store, progress).to_dict()).encode()
+    return ReputationModel.from_dict(json.loads(checkpoints[key]))
+
+
+def _search_grid(
+    spark: SparkSession, samples: Sequence[Sequences], settings: Settings, checkpoints: Checkpoints, progress: Progress
+) -> list[list[Fit]]:
+    """Each competency's best fit for every family and number of states."""
+    study, seed = settings.reputation.study, settings.seed
+    budget, families = Budget(study.states, study.starts, every_size=True), dict.fromkeys(study.families)
+    contents = [hashlib.sha256(b"".join(a.tobytes() for a in vars(s).values())).hexdigest() for s in samples]
+    keys = {
+        (d, family): f"reputation-search-{digest(contents[d], family, vars(budget), seed)}"
+        for d, family in product(range(len(samples)), families)
+    }
+    missing = {key: unit for unit, key in keys.items() if key not in checkpoints}
+    progress(f"Searching {len(missing)} pairs of competency and family, with {study.starts:,} starts for each size")
+    # A Spark job for each, so that each result is kept as soon as it arrives.
+    threads = ThreadPoolExecutor(max(len(missing), 1))
+    jobs = {
+        threads.submit(_search, spark, samples[d], family, budget, seed): key for key, (d, family) in missing.items()
+    }
+    threads.shutdown(wait=False)
+    for done, job in enumerate(as_completed(jobs), start=1):
+        checkpoints[jobs[job]] = job.result()
+        progress(f"Searched {done} of {len(missing)} pairs of competency and family")
+    return [
+        [Fit.from_dict(fit) for family in families for fit in json.loads(checkpoints[keys[d, family]])]
+        for d in range(len(samples))
+    ]
+
+
+def _search(spark: SparkSession, sample: Sequences, family: Family, budget: Budget, seed: int) -> bytes:
+    def run(_: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        yield pd.DataFrame({"fits": [json.dumps([fit.to_dict() for fit in search(sample, family, budget, seed)])]})
+
+    return spark.range(1, numPartitions=1).mapInPandas(run, "fits string").collect()[0].fits.encode()
