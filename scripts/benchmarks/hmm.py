@@ -1,4 +1,4 @@
-"""The HMM's speed beside its peers, on one core: 40,000 simulated tasks, 4 states, 4 signals and 4 covariates.
+"""The HMM's speed beside its peers, on one core: 40,000 simulated contracts, 4 states, 4 signals and 4 covariates.
 
     python scripts/benchmarks/hmm.py gradient              against JAX
     python scripts/benchmarks/hmm.py fit --peer PYTHON     against IOHMM, in an environment of its own
@@ -46,7 +46,7 @@ def simulated(family: Family, count: int, mean_length: float, point_masses: bool
     return hmm, draw(hmm, Sequences(np.zeros(count), lengths, np.ones(count), z, x), rng)
 
 
-def jax_gradient(hmm: Hmm, tasks: Sequences) -> Callable[[], Any]:
+def jax_gradient(hmm: Hmm, contracts: Sequences) -> Callable[[], Any]:
     """The same model in float64: one jitted function, with a scan for each bucket of similar lengths."""
     import jax
     import jax.numpy as jnp
@@ -81,15 +81,15 @@ def jax_gradient(hmm: Hmm, tasks: Sequences) -> Callable[[], Any]:
         entry = jnp.zeros(logs.shape[1:]).at[0].set(1)
         return peak.sum() + jnp.log(jax.lax.scan(step, entry, (jnp.exp(logs - peak), moves, weight))[1]).sum()
 
-    top, bottom = tasks.ratings == 1, tasks.ratings == 0
-    statistics = DISTRIBUTIONS[hmm.family].statistics(np.where(top | bottom, 0.5, tasks.ratings))
-    sizes, buckets = np.ceil(np.log(tasks.lengths) / np.log(1.3)), []
+    top, bottom = contracts.ratings == 1, contracts.ratings == 0
+    statistics = DISTRIBUTIONS[hmm.family].statistics(np.where(top | bottom, 0.5, contracts.ratings))
+    sizes, buckets = np.ceil(np.log(contracts.lengths) / np.log(1.3)), []
     for size in np.unique(sizes):
-        lengths = tasks.lengths[sizes == size]
+        lengths = contracts.lengths[sizes == size]
         steps = np.arange(lengths.max())[:, None]
-        rows = tasks.firsts[sizes == size] + np.minimum(steps, lengths - 1)
-        designs = [np.c_[np.ones(len(a)), a][rows] for a in (tasks.z, tasks.x)]
-        columns = [tasks.weights[rows] * (steps < lengths), *(a[rows] for a in (top, bottom, *statistics))]
+        rows = contracts.firsts[sizes == size] + np.minimum(steps, lengths - 1)
+        designs = [np.c_[np.ones(len(a)), a][rows] for a in (contracts.z, contracts.x)]
+        columns = [contracts.weights[rows] * (steps < lengths), *(a[rows] for a in (top, bottom, *statistics))]
         buckets.append([*designs, *(column[:, None] for column in columns)])
     jitted = jax.jit(jax.value_and_grad(lambda parts, data: sum(bucket_likelihood(parts, *b) for b in data)))
     arguments = jax.device_put((hmm.parts, buckets))
@@ -105,8 +105,8 @@ def seconds(function: Callable[[], Any]) -> float:
 def compare_gradients(count: int, mean_length: float) -> None:
     print(f"{'family':10} {'JAX ms':>8} {'ours ms':>8} {'ratio':>6}")
     for family in FAMILIES:
-        hmm, tasks = simulated(family, count, mean_length)
-        theirs, ours = jax_gradient(hmm, tasks), partial(value_and_gradient, hmm, pack(tasks, family))
+        hmm, contracts = simulated(family, count, mean_length)
+        theirs, ours = jax_gradient(hmm, contracts), partial(value_and_gradient, hmm, pack(contracts, family))
         (their_value, their_gradient), (value, gradient) = theirs(), ours()
         np.testing.assert_allclose(value, their_value)
         for part, their_part in zip(hmm.at(gradient).parts, their_gradient, strict=True):
@@ -115,7 +115,7 @@ def compare_gradients(count: int, mean_length: float) -> None:
         print(f"{family:10} {1e3 * slow:8.1f} {1e3 * fast:8.1f} {slow / fast:5.1f}x")
 
 
-# IOHMM regresses the log-odds, which is our Gaussian family without point masses. It starts with first tasks in state 0
+# IOHMM regresses the log-odds, which is our Gaussian family without point masses. It starts with first contracts in state 0
 # and the others by their rating's tercile: a good start, with our two layers.
 IOHMM_FIT = """
 import sys, time
@@ -148,19 +148,19 @@ while time.process_time() - start < limit:
 
 
 def compare_fits(count: int, mean_length: float, peer: str, limit: float) -> None:
-    _, tasks = simulated("gaussian", count, mean_length, point_masses=False)
-    search(tasks.select(np.arange(100)), "gaussian", Budget(states=(3,)), seed=0)  # compiles
+    _, contracts = simulated("gaussian", count, mean_length, point_masses=False)
+    search(contracts.select(np.arange(100)), "gaussian", Budget(states=(3,)), seed=0)  # compiles
     start = time.process_time()
-    (fit,) = search(tasks, "gaussian", Budget(states=(STATES,), starts=1), seed=0)
+    (fit,) = search(contracts, "gaussian", Budget(states=(STATES,), starts=1), seed=0)
     ours = time.process_time() - start
     fit.hmm.parts.top[:, 0] = fit.hmm.parts.bottom[:, 0] = -50  # IOHMM keeps no mass for the ends
-    value, _ = value_and_gradient(fit.hmm, pack(tasks, "gaussian"))
+    value, _ = value_and_gradient(fit.hmm, pack(contracts, "gaussian"))
     print(f"ours   {ours:6.2f} CPU s  log-likelihood {value:.1f}  converged: {fit.converged}")
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "tasks.npz")
-        np.savez(path, y=special.logit(tasks.ratings), z=tasks.z, x=tasks.x, firsts=tasks.firsts)
+        path = Path(folder, "contracts.npz")
+        np.savez(path, y=special.logit(contracts.ratings), z=contracts.z, x=contracts.x, firsts=contracts.firsts)
         output = subprocess.check_output([peer, "-c", IOHMM_FIT, path, str(limit)], text=True)
-    jacobian = -np.log(tasks.ratings * (1 - tasks.ratings)).sum()
+    jacobian = -np.log(contracts.ratings * (1 - contracts.ratings)).sum()
     for iteration, (theirs, value) in enumerate(np.loadtxt(output.splitlines(), ndmin=2), 1):
         print(f"IOHMM  {theirs:6.1f} CPU s  log-likelihood {value + jacobian:.1f}  iteration {iteration}", end="  ")
         print(f"{theirs / ours:.0f}x")
@@ -169,14 +169,14 @@ def compare_fits(count: int, mean_length: float, peer: str, limit: float) -> Non
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["gradient", "fit"])
-    parser.add_argument("--tasks", type=int, default=40_000)
-    parser.add_argument("--mean-length", type=float, default=3.5, help="tasks per contractor; the paper has 3.5")
+    parser.add_argument("--contracts", type=int, default=40_000)
+    parser.add_argument("--mean-length", type=float, default=3.5, help="contracts per contractor; the paper has 3.5")
     parser.add_argument("--peer", default="python", help="a Python that has IOHMM")
     parser.add_argument("--limit", type=float, default=60, help="CPU seconds after which IOHMM starts no iteration")
     options = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # before JAX and the peer count the cores
     threadpool_limits(1)
     if options.what == "gradient":
-        compare_gradients(options.tasks, options.mean_length)
+        compare_gradients(options.contracts, options.mean_length)
     else:
-        compare_fits(options.tasks, options.mean_length, options.peer, options.limit)
+        compare_fits(options.contracts, options.mean_length, options.peer, options.limit)

@@ -2,7 +2,7 @@
 
     python scripts/benchmarks/hmm_search.py small      a small grid, against running every start to the end
     python scripts/benchmarks/hmm_search.py default    the default budget, on a small and a large market
-    python scripts/benchmarks/hmm_search.py full       the paper's grid at 100 starts, on 61,330 tasks
+    python scripts/benchmarks/hmm_search.py full       the paper's grid at 100 starts, on 61,330 contracts
 
 The market is simulated in the shape of the paper's, and follows no HMM. Times are CPU seconds of one thread.
 """
@@ -28,11 +28,11 @@ COMPETENCIES = 5
 Method = Callable[[Sequences, Family, Budget, int], list[Fit]]
 
 
-def market(tasks: int, paper: bool) -> list[Sequences]:
-    """Each competency's tasks: 3.5 a contractor, rated in ninths, most at the top, by an expertise that drifts."""
+def market(contracts: int, paper: bool) -> list[Sequences]:
+    """Each competency's contracts: 3.5 a contractor, rated in ninths, most at the top, by an expertise that drifts."""
     rng = np.random.default_rng(0)
-    ends = np.cumsum(1 + rng.geometric(0.4, tasks))
-    lengths = np.diff(np.r_[0, ends[ends < tasks - 1], tasks])
+    ends = np.cumsum(1 + rng.geometric(0.4, contracts))
+    lengths = np.diff(np.r_[0, ends[ends < contracts - 1], contracts])
     owner, done = np.repeat(np.arange(len(lengths)), lengths), 1 + positions(lengths)
 
     def running_sum(values: np.ndarray) -> np.ndarray:
@@ -45,19 +45,19 @@ def market(tasks: int, paper: bool) -> list[Sequences]:
     tastes, talents = rng.normal(size=(2, len(lengths), COMPETENCIES))[:, owner]
     weights = special.softmax(tastes + 0.7 * rng.normal(size=tastes.shape), axis=1)
     expertise = talents + rng.normal(size=len(lengths))[owner, None] + running_sum(rng.normal(0, 0.3, talents.shape))
-    x = np.c_[rng.random(tasks) < 0.3, rng.normal(size=(tasks, 2)), rng.random(tasks) < 0.05]
-    quality = (weights * expertise).sum(1) + x @ [0.2, 0.1, 0.3, 0.5] + rng.standard_t(4, tasks)
+    x = np.c_[rng.random(contracts) < 0.3, rng.normal(size=(contracts, 2)), rng.random(contracts) < 0.05]
+    quality = (weights * expertise).sum(1) + x @ [0.2, 0.1, 0.3, 0.5] + rng.standard_t(4, contracts)
     ratings = np.round(9 * (0.95 + 0.16 * quality).clip(0, 1)) / 9
-    earned, applications = running_sum(rng.lognormal(4, 1.2, tasks)), running_sum(rng.geometric(0.1, tasks))
+    earned, applications = running_sum(rng.lognormal(4, 1.2, contracts)), running_sum(rng.geometric(0.1, contracts))
     z = np.c_[running_sum(ratings) / done, np.log(earned), np.log(done), done / applications]
     if paper:
         scaled = [(w * ratings, standardised(w[:, None] * z), standardised(w[:, None] * x)) for w in weights.T]
-        return [Sequences(y, lengths, np.ones(tasks), z, x) for y, z, x in scaled]
+        return [Sequences(y, lengths, np.ones(contracts), z, x) for y, z, x in scaled]
     return [Sequences(ratings, lengths, w, standardised(z), standardised(x)) for w in weights.T]
 
 
 def exhaustive(sample: Sequences, family: Family, budget: Budget, seed: int) -> list[Fit]:
-    """The same starts, each taken to its own maximum on all tasks, by the same optimisers."""
+    """The same starts, each taken to its own maximum on all contracts, by the same optimisers."""
     blocks = pack(sample, family)
     starts = [hmm for states in budget.states for hmm in random_starts(sample, family, states, budget.starts, seed)]
     starts = [climb(hmm, blocks, fresh=True)[1] for hmm in starts]
@@ -89,7 +89,7 @@ def small_grid(sample: Sequences, states: Sequence[int]) -> None:
 
 
 def whole_search(samples: list[Sequences], budget: Budget) -> None:
-    times = [run(f"{len(s):,} tasks, competency {index}", search, s, budget)[0] for index, s in enumerate(samples)]
+    times = [run(f"{len(s):,} contracts, competency {index}", search, s, budget)[0] for index, s in enumerate(samples)]
     print(f"{sum(times):.1f} CPU seconds in all")
 
 

@@ -36,28 +36,28 @@ from gigsignal.spark.session import spark_session
 BASELINES = ["running_mean", "bayesian_average"]
 
 
-def boosted_trees(tasks: pd.DataFrame) -> float:
-    """Test R² of LightGBM on the task's skills and on decayed means of earlier ratings, overall and in those skills."""
-    tasks = tasks.sort_values(["contractor_id", "rated", "post_id"], ignore_index=True)
-    contractors, ratings = pd.factorize(tasks.contractor_id)[0], tasks.rating.to_numpy()
-    training, first = (tasks.split == "train").to_numpy(), np.diff(contractors, prepend=-1) > 0
-    latest = Ledger(contractors, tasks.rated.to_numpy()).latest(contractors, tasks.ended.to_numpy())
+def boosted_trees(contracts: pd.DataFrame) -> float:
+    """Test R² of LightGBM on the contract's skills and on decayed means of earlier ratings, overall and in those skills."""
+    contracts = contracts.sort_values(["contractor_id", "rated", "post_id"], ignore_index=True)
+    contractors, ratings = pd.factorize(contracts.contractor_id)[0], contracts.rating.to_numpy()
+    training, first = (contracts.split == "train").to_numpy(), np.diff(contractors, prepend=-1) > 0
+    latest = Ledger(contractors, contracts.rated.to_numpy()).latest(contractors, contracts.ended.to_numpy())
 
     def earlier(values: np.ndarray, keep: float) -> np.ndarray:
         return running_sums(values, first, keep)[latest] * (latest >= 0)[:, None]
 
-    series = np.c_[np.ones(len(tasks)), ratings - ratings[training].mean(), ratings == ratings.max()]
-    features = [tasks[["earlier_tasks", *BASELINES]].fillna(ratings[training].mean())]
+    series = np.c_[np.ones(len(contracts)), ratings - ratings[training].mean(), ratings == ratings.max()]
+    features = [contracts[["earlier_tasks", *BASELINES]].fillna(ratings[training].mean())]
     for keep in (0.5, 0.85, 0.98):
         sums = earlier(series, keep)
         features.append(sums[:, 1:] / (sums[:, :1] + 1))
-    skills = MultiLabelBinarizer().fit_transform(tasks.skills)
+    skills = MultiLabelBinarizer().fit_transform(contracts.skills)
     count, total = ((earlier(skills * series[:, [column]], 0.95) * skills).sum(axis=1) for column in (0, 1))
     design = sparse.csr_matrix(np.column_stack([*features, count, total / (count + 1.5), skills]))
     trees = lightgbm.LGBMRegressor(
         n_estimators=400, learning_rate=0.03, num_leaves=12, min_child_samples=100, n_jobs=1, verbose=-1
     )
-    judged = ((tasks.split == "test") & (tasks.earlier_tasks > 0)).to_numpy()
+    judged = ((contracts.split == "test") & (contracts.earlier_tasks > 0)).to_numpy()
     errors = trees.fit(design[training], ratings[training]).predict(design[judged]) - ratings[judged]
     return 1 - np.mean(errors**2) / ratings[judged].var()
 
@@ -67,10 +67,10 @@ def measure(market: Market, settings: Settings, work: Work) -> dict[str, float]:
     model = fit_reputation(market, settings, work.store, lambda _: None)
     tables = score_reputation(market, model, settings, work.store, lambda _: None)
     seconds = time.perf_counter() - start
-    contracts = market.contracts.selectExpr("post_id", "contractor_id", "unix_micros(rated_at) AS rated")
-    tasks = tables.predictions.join(contracts, ["post_id", "contractor_id"])
-    tasks = tasks.join(market.posts.select("post_id", "skills"), "post_id")
-    trees = boosted_trees(tasks.selectExpr("*", "unix_micros(ended_at) AS ended").toPandas())
+    times = market.contracts.selectExpr("post_id", "contractor_id", "unix_micros(rated_at) AS rated")
+    contracts = tables.predictions.join(times, ["post_id", "contractor_id"])
+    contracts = contracts.join(market.posts.select("post_id", "skills"), "post_id")
+    trees = boosted_trees(contracts.selectExpr("*", "unix_micros(ended_at) AS ended").toPandas())
     test = tables.metrics.query("split == 'test'").pivot(index="model", columns="metric", values="value")
     return {
         **{f"R² {name}": test.r2[name] for name in [*BASELINES, *ABLATIONS, PUBLISHED]},

@@ -47,10 +47,10 @@ def test_a_bidder_without_a_rating_is_a_newcomer_and_anybody_else_is_unknown(pub
 
 def test_a_newcomers_expertise_is_what_the_run_predicted_for_first_contracts(published, newcomer):
     firsts = published.table("task_predictions").query("earlier_tasks == 0").sort_values("post_id").tail(4)
-    for task in firsts.merge(published.table("pools"), on="post_id").itertuples():
-        (row,) = expertise(published, task.skills, [newcomer]).itertuples()
+    for contract in firsts.merge(published.table("pools"), on="post_id").itertuples():
+        (row,) = expertise(published, contract.skills, [newcomer]).itertuples()
         figures = (row.expected_rating, row.score, row.uncertainty, row.evidence)
-        assert figures == pytest.approx((task.expected_rating, task.score, task.uncertainty, 0))
+        assert figures == pytest.approx((contract.expected_rating, contract.score, contract.uncertainty, 0))
 
 
 def test_expertise_ranks_everybody_whatever_the_spelling_and_names_unknown_skills(published):

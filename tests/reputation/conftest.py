@@ -25,8 +25,8 @@ TRADES = {
 EASE = {"code": -0.06, "design": 0.0, "prose": 0.06}
 
 
-def made_up_tasks(count=3000, contractors=200, seed=0):
-    """Tasks with ties in time, late ratings, posts with several hires that end apart, and posts without skills."""
+def made_up_contracts(count=3000, contractors=200, seed=0):
+    """Contracts with ties in time, late ratings, posts with several hires that end apart, and posts without skills."""
     rng = np.random.default_rng(seed)
     posts = int(count * 0.85)
     trade, employer = rng.integers(3, size=posts), rng.integers(posts // 8 + 1, size=posts)
@@ -40,7 +40,7 @@ def made_up_tasks(count=3000, contractors=200, seed=0):
     ended = (18_000 + rng.integers(700, size=posts)[post] + rng.integers(20, size=count)) * DAY
     truth = expertise[contractor, trade[post]]
     rating = 0.75 + truth + np.array(list(EASE.values()))[trade[post]] + rng.normal(0, 0.06, posts)[employer[post]]
-    tasks = pd.DataFrame(
+    contracts = pd.DataFrame(
         {
             "post_id": [f"p{p}" for p in post],
             "contractor_id": [f"c{c}" for c in contractor],
@@ -54,42 +54,46 @@ def made_up_tasks(count=3000, contractors=200, seed=0):
             "split": np.array(["train", "train", "train", "validation", "test"])[contractor % 5],
         }
     )
-    return tasks.drop_duplicates(["post_id", "contractor_id"], ignore_index=True)
+    return contracts.drop_duplicates(["post_id", "contractor_id"], ignore_index=True)
 
 
-def with_context(tasks, norms, informs=True):
+def with_context(contracts, norms, informs=True):
     absent = dict.fromkeys([*OUTCOMES, "amount", "invited", "log_price_budget", "employer_rating"], np.nan)
-    tasks = add_context(tasks.assign(informs=informs, given_rating=5 * tasks.rating, ongoing=False, **absent), norms)
-    known = tasks[tasks.informs]
+    contracts = add_context(
+        contracts.assign(informs=informs, given_rating=5 * contracts.rating, ongoing=False, **absent), norms
+    )
+    known = contracts[contracts.informs]
     weights, days = known.filter(like="weight_"), known.rated // DAY
     sums = [part.groupby(days).sum().to_numpy() for part in (weights, weights.mul(known.residual, axis=0))]
-    return tasks, Calendar(np.unique(days), *sums, known.rated.max())
+    return contracts, Calendar(np.unique(days), *sums, known.rated.max())
 
 
-def skill_sets(tasks):
-    sets = tasks.assign(skills=tasks.skills.map(tuple), square=tasks.rating**2).groupby(
+def skill_sets(contracts):
+    sets = contracts.assign(skills=contracts.skills.map(tuple), square=contracts.rating**2).groupby(
         ["skills", "category"], dropna=False
     )
-    return sets.agg(tasks=("rating", "size"), total=("rating", "sum"), squares=("square", "sum")).reset_index()
+    return sets.agg(contracts=("rating", "size"), total=("rating", "sum"), squares=("square", "sum")).reset_index()
 
 
-def train(tasks, competencies=3):
-    norms, top_skills, skill_map = learn_norms(skill_sets(tasks[tasks.split == "train"]), competencies, seed=0)
-    norms = replace(norms, vocabulary=norms.vocabulary.extended(norms.vocabulary.count_companions(tasks.skills)))
-    tasks, calendar = with_context(tasks, norms, informs=tasks.split == "train")
-    training = tasks[tasks.informs]
+def train(contracts, competencies=3):
+    norms, top_skills, skill_map = learn_norms(skill_sets(contracts[contracts.split == "train"]), competencies, seed=0)
+    norms = replace(norms, vocabulary=norms.vocabulary.extended(norms.vocabulary.count_companions(contracts.skills)))
+    contracts, calendar = with_context(contracts, norms, informs=contracts.split == "train")
+    training = contracts[contracts.informs]
     histories = Histories(training.head(2000), norms, calendar)
     inputs = Inputs.fit(histories)
     fits = [search(inputs.evidence(histories, d), "gaussian", Budget((3,), 1), 0)[0] for d in range(norms.competencies)]
-    learned = calibrate(training, tasks[tasks.split == "validation"], norms, calendar, inputs, [f.hmm for f in fits])
+    learned = calibrate(
+        training, contracts[contracts.split == "validation"], norms, calendar, inputs, [f.hmm for f in fits]
+    )
     described = list(map(Competency, top_skills, fits, learned.transitions, learned.occupancy))
     parts = learned.aggregation, learned.deflation, learned.baselines
     return ReputationModel((0, 5), Split("hash", 0, 1, 1), norms, inputs, described, *parts, skill_map, {}, [])
 
 
-def score(tasks, model):
-    """The tasks' rows by post and contractor, and the contractors' present ones."""
-    rows = estimate(*with_context(tasks, model.norms), model)
+def score(contracts, model):
+    """The contracts' rows by post and contractor, and the contractors' present ones."""
+    rows = estimate(*with_context(contracts, model.norms), model)
     now = rows[rows.post_id.isna()].set_index("contractor_id")
     return rows.dropna(subset="post_id").set_index(["post_id", "contractor_id"]).sort_index(), now
 
@@ -104,7 +108,7 @@ def local():
 
 @pytest.fixture(scope="session")
 def rated():
-    return made_up_tasks()
+    return made_up_contracts()
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gigsignal.errors import GigsignalError
-from gigsignal.reputation.estimates import ABLATIONS, PER_TASK, estimate
+from gigsignal.reputation.estimates import ABLATIONS, PER_CONTRACT, estimate
 from gigsignal.reputation.histories import Histories
 from gigsignal.reputation.hmm.likelihood import track
 from gigsignal.reputation.hmm.newton import fit
@@ -14,7 +14,7 @@ from gigsignal.reputation.model import ReputationModel
 from gigsignal.reputation.scans import DAY
 
 KEYS = ["post_id", "contractor_id"]
-PREDICTED = [*PER_TASK, *ABLATIONS]
+PREDICTED = [*PER_CONTRACT, *ABLATIONS]
 
 
 @pytest.fixture(scope="module")
@@ -78,16 +78,18 @@ def test_a_posts_own_ratings_never_reach_its_predictions(rated, trained, scored,
 def test_the_baselines_match_a_plain_loop(rated, scored):
     training = rated[rated.split == "train"]
     prior = len(training) / training.contractor_id.nunique()
-    for task in rated.sample(100, random_state=0).itertuples():
-        earlier = rated.rating[(rated.contractor_id == task.contractor_id) & (rated.rated < task.ended)]
+    for contract in rated.sample(100, random_state=0).itertuples():
+        earlier = rated.rating[(rated.contractor_id == contract.contractor_id) & (rated.rated < contract.ended)]
         bayesian = (prior * training.rating.mean() + earlier.sum()) / (prior + len(earlier))
-        row = scored.loc[(task.post_id, task.contractor_id), ["earlier_tasks", "running_mean", "bayesian_average"]]
+        row = scored.loc[
+            (contract.post_id, contract.contractor_id), ["earlier_tasks", "running_mean", "bayesian_average"]
+        ]
         np.testing.assert_allclose(row.astype(float), [len(earlier), 5 * earlier.mean(), 5 * bayesian])
 
 
 def test_estimates_do_not_depend_on_who_shares_the_bucket(rated, trained, scored, local):
-    tasks, calendar = local.with_context(rated, trained.norms)
-    few = estimate(tasks[tasks.contractor_id.isin(["c7", "c8"])].iloc[::-1], calendar, trained)
+    contracts, calendar = local.with_context(rated, trained.norms)
+    few = estimate(contracts[contracts.contractor_id.isin(["c7", "c8"])].iloc[::-1], calendar, trained)
     few = few.dropna(subset="post_id").set_index(KEYS)
     pd.testing.assert_frame_equal(few, scored.loc[few.index, few.columns], atol=1e-12, rtol=0)
 
@@ -121,9 +123,9 @@ def test_a_generous_employers_rating_counts_for_less(rated, trained, local):
     assert scores["proven"] > scores["flattered"] + 0.05
 
 
-def test_tasks_of_weight_zero_have_no_bearing_on_an_hmm(rated, trained, local):
-    tasks, calendar = local.with_context(rated, trained.norms)
-    histories, hmm = Histories(tasks, trained.norms, calendar), trained.competencies[0].fit.hmm
+def test_contracts_of_weight_zero_have_no_bearing_on_an_hmm(rated, trained, local):
+    contracts, calendar = local.with_context(rated, trained.norms)
+    histories, hmm = Histories(contracts, trained.norms, calendar), trained.competencies[0].fit.hmm
     everything, evidence = trained.inputs.sequences(histories, 0), trained.inputs.evidence(histories, 0)
     assert len(evidence) < len(everything) / 2
     assert fit(hmm, evidence, 1).log_likelihood == pytest.approx(fit(hmm, everything, 1).log_likelihood)
@@ -159,18 +161,18 @@ def test_a_stored_model_gives_the_same_numbers_and_names_nobody(rated, trained, 
 
 
 ODD_MARKETS = {
-    "one task": lambda tasks: tasks.head(1).assign(split="train"),
-    "one task each": lambda tasks: tasks.assign(contractor_id=tasks.index.astype(str)),
-    "all ratings equal": lambda tasks: tasks.assign(rating=0.8),
-    "all ratings at the top": lambda tasks: tasks.assign(rating=1.0),
-    "thumbs": lambda tasks: tasks.assign(rating=(tasks.rating > 0.6) * 1.0),
-    "all at one moment": lambda tasks: tasks.assign(ended=0, rated=0),
-    "rated before the end": lambda tasks: tasks.assign(rated=tasks.ended - 30 * DAY),
-    "no skills or categories": lambda tasks: tasks.assign(skills=[[]] * len(tasks), category=None),
-    "one skill": lambda tasks: tasks.assign(skills=[["java"]] * len(tasks)),
-    "every skill alone": lambda tasks: tasks.assign(skills=tasks.skills.str[:1], category=None),
-    "thousands of rare skills": lambda tasks: tasks.assign(
-        skills=[[*skills, *(f"rare {row} {n}" for n in range(8))] for row, skills in enumerate(tasks.skills)]
+    "one contract": lambda contracts: contracts.head(1).assign(split="train"),
+    "one contract each": lambda contracts: contracts.assign(contractor_id=contracts.index.astype(str)),
+    "all ratings equal": lambda contracts: contracts.assign(rating=0.8),
+    "all ratings at the top": lambda contracts: contracts.assign(rating=1.0),
+    "thumbs": lambda contracts: contracts.assign(rating=(contracts.rating > 0.6) * 1.0),
+    "all at one moment": lambda contracts: contracts.assign(ended=0, rated=0),
+    "rated before the end": lambda contracts: contracts.assign(rated=contracts.ended - 30 * DAY),
+    "no skills or categories": lambda contracts: contracts.assign(skills=[[]] * len(contracts), category=None),
+    "one skill": lambda contracts: contracts.assign(skills=[["java"]] * len(contracts)),
+    "every skill alone": lambda contracts: contracts.assign(skills=contracts.skills.str[:1], category=None),
+    "thousands of rare skills": lambda contracts: contracts.assign(
+        skills=[[*skills, *(f"rare {row} {n}" for n in range(8))] for row, skills in enumerate(contracts.skills)]
     ),
 }
 
@@ -187,18 +189,18 @@ def assert_sound(*frames):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ODD_MARKETS)
 def test_odd_markets_get_finite_answers(name, local):
-    tasks = ODD_MARKETS[name](local.made_up_tasks(300, 40))
-    model = local.train(tasks)
+    contracts = ODD_MARKETS[name](local.made_up_contracts(300, 40))
+    model = local.train(contracts)
     json.dumps(model.to_dict(), allow_nan=False)
-    assert_sound(*local.score(tasks, model))
+    assert_sound(*local.score(contracts, model))
 
 
-def test_with_one_task_each_a_better_rating_is_still_a_better_reputation(local):
-    tasks = ODD_MARKETS["one task each"](local.made_up_tasks(300, 40))
-    rows, _ = local.score(tasks, local.train(tasks, competencies=1))
+def test_with_one_contract_each_a_better_rating_is_still_a_better_reputation(local):
+    contracts = ODD_MARKETS["one contract each"](local.made_up_contracts(300, 40))
+    rows, _ = local.score(contracts, local.train(contracts, competencies=1))
     assert rows.score_0.corr(rows.given_rating) > 0.7
 
 
-def test_one_contractor_may_have_a_hundred_thousand_tasks(rated, trained, local):
-    tasks = rated.sample(100_000, replace=True, random_state=0, ignore_index=True)
-    assert_sound(*local.score(tasks.assign(contractor_id="giant", post_id=tasks.index.astype(str)), trained))
+def test_one_contractor_may_have_a_hundred_thousand_contracts(rated, trained, local):
+    contracts = rated.sample(100_000, replace=True, random_state=0, ignore_index=True)
+    assert_sound(*local.score(contracts.assign(contractor_id="giant", post_id=contracts.index.astype(str)), trained))

@@ -21,18 +21,19 @@ def covariance(days, weights):
     return lasting + TRUE.form * 0.5 ** (apart / TRUE.form_half_life)
 
 
-def draw(contractors, tasks, rng):
-    days = rng.integers(0, 60, (contractors, tasks)).cumsum(axis=1)
-    weights = rng.dirichlet([0.2] * 3, (contractors, tasks))
+def draw(contractors, contracts, rng):
+    days = rng.integers(0, 60, (contractors, contracts)).cumsum(axis=1)
+    weights = rng.dirichlet([0.2] * 3, (contractors, contracts))
     roots = [
-        np.linalg.cholesky(covariance(d, w) + TRUE.noise * np.eye(tasks)) for d, w in zip(days, weights, strict=True)
+        np.linalg.cholesky(covariance(d, w) + TRUE.noise * np.eye(contracts))
+        for d, w in zip(days, weights, strict=True)
     ]
     return Ratings(
         days=days.ravel(),
-        adjusted=np.concatenate([root @ rng.normal(size=tasks) for root in roots]),
+        adjusted=np.concatenate([root @ rng.normal(size=contracts) for root in roots]),
         weights=np.concatenate(weights),
         gaps=np.diff(days, prepend=0).ravel() * DAY,
-        first=np.arange(days.size) % tasks == 0,
+        first=np.arange(days.size) % contracts == 0,
     )
 
 

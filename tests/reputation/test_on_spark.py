@@ -10,12 +10,12 @@ from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError, SettingsError
 from gigsignal.report.reputation_study import sections
+from gigsignal.reputation.contracts import prepared_contracts, with_context
 from gigsignal.reputation.fit import fit_reputation
 from gigsignal.reputation.histories import Histories
 from gigsignal.reputation.hmm import newton
 from gigsignal.reputation.model import ReputationModel
 from gigsignal.reputation.score import score_reputation
-from gigsignal.reputation.tasks import rated_tasks, with_context
 from gigsignal.settings.input_tables import SKILL_SEPARATOR
 from gigsignal.settings.loading import load_settings
 from gigsignal.studies.reputation import run
@@ -61,7 +61,7 @@ def predictions(tables):
     return tables.predictions.toPandas().set_index(KEYS).sort_index()
 
 
-def test_every_task_and_contractor_is_scored(tables, predictions, rated):
+def test_every_contract_and_contractor_is_scored(tables, predictions, rated):
     assert predictions.rating.to_dict() == (1 + 4 * rated.set_index(KEYS).rating).to_dict()
     assert predictions.ended_at.isna().sum() == 1
     assert predictions.groupby("contractor_id").split.nunique().max() == 1
@@ -83,10 +83,10 @@ def test_the_model_beats_the_baselines_and_reports_the_same_validation_error_twi
 
 
 def test_the_distributed_fit_is_the_optimum_of_one_process(market, model, store):
-    tasks = rated_tasks(market, model.scale, model.split).where("trains")
-    tasks, calendar, count = with_context(tasks, market, model.norms, store, "tasks")
+    contracts = prepared_contracts(market, model.scale, model.split).where("trains")
+    contracts, calendar, count = with_context(contracts, market, model.norms, store, "with_context")
     assert count > SETTINGS.reputation.search_tasks
-    histories = Histories(tasks.toPandas(), model.norms, calendar)
+    histories = Histories(contracts.toPandas(), model.norms, calendar)
     for d, competency in enumerate(model.competencies):
         alone = newton.fit(competency.fit.hmm, model.inputs.sequences(histories, d))
         assert alone.converged
@@ -105,7 +105,7 @@ def test_neither_held_out_ratings_nor_the_order_of_rows_change_a_parameter(marke
 def test_nightly_scoring_takes_new_people_and_skills_and_the_tables_reproduce_its_predictions(
     spark, market, model, tables, predictions, store
 ):
-    """Everybody does one more task, at the moment that yesterday's reputations are for, so SQL can predict it."""
+    """Everybody does one more contract, at the moment that yesterday's reputations are for, so SQL can predict it."""
     sets = {"c3": ["java", "logo"], "c4": [], "c5": ["rust", "sql"], "c6": ["juggling"], "newcomer": ["blog"]}
     latest = market.contracts.selectExpr("unix_seconds(max(rated_at)) DIV 86400").first()[0]
     new = spark.createDataFrame(

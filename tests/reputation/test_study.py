@@ -34,18 +34,20 @@ def test_table_4_finds_the_known_noise_and_no_information_in_a_useless_reputatio
 
 
 def test_the_papers_model_sums_to_a_rating_and_sees_only_earlier_ones(rated):
-    tasks = rated.sort_values(["contractor_id", "rated"], ignore_index=True).reindex(columns=[*rated, *Z, *X])
-    training = (tasks.split == "train").to_numpy()
-    weights = Decomposition.learn(tasks.skills[training], 2, seed=0).weights(tasks.skills)
+    contracts = rated.sort_values(["contractor_id", "rated"], ignore_index=True).reindex(columns=[*rated, *Z, *X])
+    training = (contracts.split == "train").to_numpy()
+    weights = Decomposition.learn(contracts.skills[training], 2, seed=0).weights(contracts.skills)
     np.testing.assert_allclose(weights.sum(axis=1), 1)
 
-    def project(tasks):
-        reputation = tasks.groupby("contractor_id").rating.expanding().mean().droplevel(0)
-        return [Projection(tasks.assign(current_reputation=reputation), w, training) for w in weights.T]
+    def project(contracts):
+        reputation = contracts.groupby("contractor_id").rating.expanding().mean().droplevel(0)
+        return [Projection(contracts.assign(current_reputation=reputation), w, training) for w in weights.T]
 
-    hmms = [search(p.sequences(training), "gaussian", Budget((3,), 2), 0)[0].hmm for p in project(tasks)]
-    expected, moment = aggregate(project(tasks), hmms), tasks.rated.median()
-    assert expected.mean() == pytest.approx(tasks.rating.mean(), abs=0.03)
-    changed = aggregate(project(tasks.assign(rating=tasks.rating.where(training | (tasks.rated < moment), 0))), hmms)
-    np.testing.assert_allclose(changed[tasks.ended <= moment], expected[tasks.ended <= moment])
+    hmms = [search(p.sequences(training), "gaussian", Budget((3,), 2), 0)[0].hmm for p in project(contracts)]
+    expected, moment = aggregate(project(contracts), hmms), contracts.rated.median()
+    assert expected.mean() == pytest.approx(contracts.rating.mean(), abs=0.03)
+    changed = aggregate(
+        project(contracts.assign(rating=contracts.rating.where(training | (contracts.rated < moment), 0))), hmms
+    )
+    np.testing.assert_allclose(changed[contracts.ended <= moment], expected[contracts.ended <= moment])
     assert not np.allclose(changed, expected)

@@ -1,1 +1,1 @@
-"""How good a contractor is: competencies, task sequences, the distributed fit and scores."""
+"""How good a contractor is: competencies, contract sequences, the distributed fit and scores."""

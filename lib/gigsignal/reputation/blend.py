@@ -1,4 +1,4 @@
-"""Component C: a ridge regression of the next rating on each competency's signals and on the task's skills.
+"""Component C: a ridge regression of the next rating on each competency's signals and on the contract's skills.
 
 A prediction is `offset + sum(weight * expertise)`, so SQL can finish it for any set of skills. Everything here is in
 standard deviations of a rating.
@@ -62,7 +62,7 @@ class Blend:
 
 
 def fit_blend(signals: Signals) -> Blend:
-    """Fits every variant to the tasks that have a history. Penalties are cross-validated within them."""
+    """Fits every variant to the contracts that have a history. Penalties are cross-validated within them."""
     parts = {signal.name: {signal.part} for signal in signals.declared()}
     names, needs = list(parts), [set(), *parts.values(), *(parts[a] | parts[b] for a, b in _PAIRS)]
     norms, scaler = signals.histories.norms, _fit_scaler(signals)
@@ -79,7 +79,7 @@ def fit_blend(signals: Signals) -> Blend:
     coefficients, offsets = (np.column_stack(part) for part in zip(*fits, strict=True))
     coefficients = coefficients.reshape(norms.competencies, len(needs), -1)
 
-    # A competency that is rated higher has easier tasks, not better people: its level belongs to the offsets.
+    # A competency that is rated higher has easier contracts, not better people: its level belongs to the offsets.
     sums = total.terms[: -1 : len(needs), :-1].sum(axis=0).reshape(norms.competencies, -1)
     levels = np.einsum("dt,dtv->dv", sums, coefficients) / (sums[:, :1] + 1)
     coefficients[:, 0] -= levels
@@ -87,23 +87,23 @@ def fit_blend(signals: Signals) -> Blend:
 
 
 def _fit_scaler(signals: Signals) -> Scaler:
-    """On histories as their next tasks saw them, or as they were left."""
+    """On histories as their next contracts saw them, or as they were left."""
     histories = signals.histories
     times, follows = histories.rated.copy(), histories.earlier >= 0
-    times[histories.earlier[follows]] = histories.tasks.cutoff[follows]
+    times[histories.earlier[follows]] = histories.contracts.cutoff[follows]
     rows = np.arange(0, len(times), 1 + len(times) // _SCALER_ROWS)
     return Scaler.fit(np.concatenate([np.concatenate(values) for _, values in signals.at(rows, times[rows])]))
 
 
 def _moments(signals: Signals, scaler: Scaler, names: list[str], fold: int) -> Moments:
     histories = signals.histories
-    tasks = np.flatnonzero((histories.earlier >= 0) & (histories.contractors % _FOLDS == fold))
-    skills = histories.norms.vocabulary.means(histories.tasks.skills.to_numpy()[tasks])
+    contracts = np.flatnonzero((histories.earlier >= 0) & (histories.contractors % _FOLDS == fold))
+    skills = histories.norms.vocabulary.means(histories.contracts.skills.to_numpy()[contracts])
     width = histories.norms.competencies * (1 + len(names) + len(_PAIRS))
     moments = Moments.of(np.empty((0, width)), skills[:0], np.empty(0))
-    for part, values in signals.at(histories.earlier[tasks], histories.tasks.cutoff.to_numpy()[tasks]):
-        terms = _terms(scaler(values), names) * histories.weights[tasks[part]].T[:, :, None]
-        moments += Moments.of(np.hstack(list(terms)), skills[part], histories.standard[tasks[part]])
+    for part, values in signals.at(histories.earlier[contracts], histories.contracts.cutoff.to_numpy()[contracts]):
+        terms = _terms(scaler(values), names) * histories.weights[contracts[part]].T[:, :, None]
+        moments += Moments.of(np.hstack(list(terms)), skills[part], histories.standard[contracts[part]])
     return moments
 
 

@@ -18,8 +18,8 @@ from gigsignal.reputation.kalman import Kalman
 from gigsignal.reputation.model import Aggregation, Baselines, Deflation
 from gigsignal.reputation.signals import Signals
 
-_FEWER_TASKS = 40_000  # enough for what has only a few parameters
-_ENTRY_PRIOR_TASKS = 50.0
+_SMALL_SAMPLE = 40_000  # enough for what has only a few parameters
+_ENTRY_PRIOR_COUNT = 50.0
 _SCORE_DEVIATION = 0.18
 _SCORE_SCALES = (1e-4, 1.0)
 
@@ -34,15 +34,15 @@ class Calibration:
     errors: dict[str, float]
     """Mean squared errors on validation, for ratings on [0, 1]."""
     informative: int
-    """How many of the tasks had a history."""
+    """How many of the contracts had a history."""
 
 
 def calibrate(
-    tasks: pd.DataFrame, judged: pd.DataFrame, norms: Norms, calendar: Calendar, inputs: Inputs, hmms: Sequence[Hmm]
+    contracts: pd.DataFrame, judged: pd.DataFrame, norms: Norms, calendar: Calendar, inputs: Inputs, hmms: Sequence[Hmm]
 ) -> Calibration:
-    """Learns from `tasks`, and only measures on the validation tasks among the histories in `judged`."""
-    training = Histories(tasks, norms, calendar)
-    some = training.tasks[training.contractors % (1 + len(training) // _FEWER_TASKS) == 0]
+    """Learns from `contracts`, and only measures on the validation contracts among the histories in `judged`."""
+    training = Histories(contracts, norms, calendar)
+    some = training.contracts[training.contractors % (1 + len(training) // _SMALL_SAMPLE) == 0]
     kalman = Kalman.fit(Histories(some, norms, calendar))
     signals = Signals(training, inputs, hmms, kalman)
     aggregation = _with_entry(training, Aggregation(kalman, fit_blend(signals), np.zeros(len(hmms))))
@@ -63,13 +63,13 @@ def calibrate(
 def fit_deflation(centred: Sequence[np.ndarray], others: Sequence[np.ndarray]) -> Deflation:
     """The flattest curve that spreads every population of expertise well, and centres the first ones on a half."""
     levels = np.linspace(0.001, 0.999, 500)
-    tasks, people = (np.array([np.quantile(p, levels) for p in group if len(p)]) for group in (centred, others))
+    contracts, people = (np.array([np.quantile(p, levels) for p in group if len(p)]) for group in (centred, others))
 
     def curve(scale: float) -> Deflation:
-        return Deflation(optimize.brentq(lambda center: Deflation(center, scale)(tasks).mean() - 0.5, -1, 2), scale)
+        return Deflation(optimize.brentq(lambda center: Deflation(center, scale)(contracts).mean() - 0.5, -1, 2), scale)
 
     def surplus(scale: float) -> float:
-        return curve(scale)(np.vstack([tasks, people])).std(axis=1).min() - _SCORE_DEVIATION
+        return curve(scale)(np.vstack([contracts, people])).std(axis=1).min() - _SCORE_DEVIATION
 
     if surplus(_SCORE_SCALES[0]) <= 0:  # there is hardly any difference to show
         return curve(max(float(people.std()), _SCORE_SCALES[0]))
@@ -77,12 +77,12 @@ def fit_deflation(centred: Sequence[np.ndarray], others: Sequence[np.ndarray]) -
 
 
 def _with_entry(histories: Histories, aggregation: Aggregation) -> Aggregation:
-    """A newcomer's expertise: what first tasks are rated, less their offsets."""
+    """A newcomer's expertise: what first contracts are rated, less their offsets."""
     norms, first = histories.norms, histories.earlier < 0
-    offsets = norms.vocabulary.means(histories.tasks.skills[first]) @ aggregation.blend.offsets[:, 0]
+    offsets = norms.vocabulary.means(histories.contracts.skills[first]) @ aggregation.blend.offsets[:, 0]
     excess, weights = histories.standard[first] - offsets, histories.weights[first]
-    shared = excess.sum() / (len(excess) + _ENTRY_PRIOR_TASKS)
-    gram = weights.T @ weights + _ENTRY_PRIOR_TASKS * np.eye(norms.competencies)
+    shared = excess.sum() / (len(excess) + _ENTRY_PRIOR_COUNT)
+    gram = weights.T @ weights + _ENTRY_PRIOR_COUNT * np.eye(norms.competencies)
     entry = shared + np.linalg.solve(gram, weights.T @ (excess - shared))
     return replace(aggregation, entry=(norms.mean + norms.spread * entry).clip(0, 1))
 
@@ -101,7 +101,7 @@ def _fit_baselines(histories: Histories) -> Baselines:
 def _validate(signals: Signals, aggregation: Aggregation, baselines: Baselines) -> dict[str, float]:
     histories = signals.histories
     counts, totals = histories.earlier_ratings()
-    judged = (histories.tasks.split == "validation").to_numpy() & (counts > 0)
+    judged = (histories.contracts.split == "validation").to_numpy() & (counts > 0)
     if not judged.any():
         return {}
     predictions = {
@@ -113,8 +113,8 @@ def _validate(signals: Signals, aggregation: Aggregation, baselines: Baselines) 
 
 
 def _average_moves(signals: Signals, inputs: Inputs, hmm: Hmm, competency: int) -> tuple[np.ndarray, np.ndarray]:
-    """The transition matrix and the states' shares, over tasks weighted by their part in the competency."""
-    rows = slice(None, None, 1 + len(signals.histories) // _FEWER_TASKS)
+    """The transition matrix and the states' shares, over contracts weighted by their part in the competency."""
+    rows = slice(None, None, 1 + len(signals.histories) // _SMALL_SAMPLE)
     sequences = inputs.sequences(signals.histories, competency)
     presence = signals.tracks[competency].predicted[rows] * sequences.weights[rows, None] + 1e-12
     moves = special.softmax(hmm.parts.moves[..., :1] + hmm.parts.moves[..., 1:] @ sequences.z[rows].T, axis=1)

@@ -28,7 +28,7 @@ class Vocabulary:
 
     @cached_property
     def mixtures(self) -> sparse.csr_array:
-        """[names + 1, learned + 1]. The last row and column stand for a task without known skills."""
+        """[names + 1, learned + 1]. The last row and column stand for a contract without known skills."""
         columns = {name: column for column, name in enumerate(self.learned)}
         entries = [(row, row, 1.0) for row in range(len(columns))]
         for row, counts in enumerate(self.companions.values(), start=len(columns)):
@@ -66,7 +66,7 @@ class Vocabulary:
 
 @dataclass(frozen=True)
 class Norms:
-    """What the training tasks say about skills and categories. Ratings are on [0, 1]."""
+    """What the training contracts say about skills and categories. Ratings are on [0, 1]."""
 
     vocabulary: Vocabulary
     weights: Array
@@ -75,7 +75,7 @@ class Norms:
     spread: float
     """The standard deviation of ratings. Ease, and every signal made of ratings, is in units of it."""
     skill_ease: Array
-    """[learned + 1]: how far above the mean tasks with the skill are rated, whoever does them."""
+    """[learned + 1]: how far above the mean contracts with the skill are rated, whoever does them."""
     category_ease: dict[str, float]
 
     @property

@@ -12,27 +12,27 @@ from gigsignal.reputation.scans import DAY, fading, running_sums
 ADDED = "cutoff long, residual double, peers double, peer_total double, peer_time long, rehires double"
 """The columns that `add_context` adds, besides `weight_0`, `weight_1` and so on."""
 
-_PRIOR_TASKS = 20.0
+_LEVEL_PRIOR_COUNT = 20.0
 
 
-def add_context(tasks: pd.DataFrame, norms: Norms) -> pd.DataFrame:
-    """Adds to all the tasks of some raters. Only tasks marked `informs` count as the context of others.
+def add_context(contracts: pd.DataFrame, norms: Norms) -> pd.DataFrame:
+    """Adds to all the contracts of some raters. Only contracts marked `informs` count as the context of others.
 
-    A task's prediction may use what was known before its `cutoff`: its own end, or its post's first rating if that
+    A contract's prediction may use what was known before its `cutoff`: its own end, or its post's first rating if that
     came sooner. Its `peers` are the rater's ratings of other contractors, up to the moment of its own.
     """
-    tasks = tasks.sort_values(["rater", "rated", "post_id", "contractor_id"], ignore_index=True)
-    means = norms.vocabulary.means(tasks.skills)
-    residual = norms.standardised(tasks.rating.to_numpy()) - means @ norms.skill_ease
-    rated, informs = tasks.rated.to_numpy(), tasks.informs.to_numpy()
-    ones, raters = np.ones(len(tasks)), tasks.rater.to_numpy()
+    contracts = contracts.sort_values(["rater", "rated", "post_id", "contractor_id"], ignore_index=True)
+    means = norms.vocabulary.means(contracts.skills)
+    residual = norms.standardised(contracts.rating.to_numpy()) - means @ norms.skill_ease
+    rated, informs = contracts.rated.to_numpy(), contracts.informs.to_numpy()
+    ones, raters = np.ones(len(contracts)), contracts.rater.to_numpy()
     values = np.stack([informs, informs * residual, informs * (rated // DAY), ones])
-    pairs = tasks.groupby(["rater", "contractor_id"], sort=False).ngroup().to_numpy()
+    pairs = contracts.groupby(["rater", "contractor_id"], sort=False).ngroup().to_numpy()
     own, everyone = (Ledger(accounts, rated).totals(values, accounts, rated + 1) for accounts in (pairs, raters))
     peers, total, days, _ = everyone - own
-    first_rating = tasks.rated.where(informs, NEVER).groupby(tasks.post_id).transform("min")
-    return tasks.assign(
-        cutoff=np.minimum.reduce([first_rating, tasks.ended, rated]),
+    first_rating = contracts.rated.where(informs, NEVER).groupby(contracts.post_id).transform("min")
+    return contracts.assign(
+        cutoff=np.minimum.reduce([first_rating, contracts.ended, rated]),
         residual=residual,
         peers=peers,
         peer_total=total,
@@ -78,4 +78,4 @@ class Level:
         """[times, competencies]: from whole days before each time, shrunk toward 0."""
         rows = np.searchsorted(self.days[1:], times // DAY)
         kept = fading((times // DAY - self.days[rows]).clip(min=0) * DAY, self.half_life_days)[:, None]
-        return kept * self.residuals[rows] / (kept * self.weights[rows] + _PRIOR_TASKS)
+        return kept * self.residuals[rows] / (kept * self.weights[rows] + _LEVEL_PRIOR_COUNT)

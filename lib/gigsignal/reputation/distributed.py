@@ -1,4 +1,4 @@
-"""Component B on the executors: the search for each competency's HMM, and its fit to all training tasks."""
+"""Component B on the executors: the search for each competency's HMM, and its fit to all training contracts."""
 
 import io
 import json
@@ -13,16 +13,16 @@ from pyspark.sql import functions as F
 
 from gigsignal.inputs.market import Market
 from gigsignal.reputation.competencies import Norms
+from gigsignal.reputation.contracts import Context, Progress, by_bucket, for_each_share, sample_contractors
 from gigsignal.reputation.histories import Histories, Inputs
 from gigsignal.reputation.hmm import curvature, newton
 from gigsignal.reputation.hmm.model import Fit, Hmm
 from gigsignal.reputation.hmm.search import Budget, search
 from gigsignal.reputation.hmm.sequences import Sequences
-from gigsignal.reputation.tasks import Context, Progress, by_bucket, for_each_share, sample_contractors
 from gigsignal.settings.reputation import ReputationSettings
 from gigsignal.spark.parallel import Store
 
-_SEARCHED_TASKS_IN_A_PARTITION = 10_000
+_SEARCHED_CONTRACTS_PER_PARTITION = 10_000
 
 
 def fit_hmms(
@@ -34,12 +34,12 @@ def fit_hmms(
     store: Store,
     progress: Progress,
 ) -> tuple[Inputs, list[Fit]]:
-    """Each competency's best HMM by BIC, at its maximum on all the training tasks."""
-    training, calendar = context.tasks.where("trains"), context.calendar
-    sampled = context.training_tasks > settings.search_tasks
+    """Each competency's best HMM by BIC, at its maximum on all the training contracts."""
+    training, calendar = context.contracts.where("trains"), context.calendar
+    sampled = context.training_count > settings.search_tasks
     sample = sample_contractors(training, settings.search_tasks, seed) if sampled else training
     progress("Searching each competency's states and emission family")
-    inputs, fits = _search(sample, min(context.training_tasks, settings.search_tasks), context, norms, settings, seed)
+    inputs, fits = _search(sample, min(context.training_count, settings.search_tasks), context, norms, settings, seed)
     if not sampled:
         return inputs, fits
 
@@ -50,7 +50,7 @@ def fit_hmms(
 
     # Packed once, so that a pass costs no shuffle.
     buckets = store(by_bucket(training, "contractor_id", market, pack, "competency int, sequences binary"), "sequences")
-    progress(f"Fitting {len(fits)} HMMs to {context.training_tasks:,} tasks")
+    progress(f"Fitting {len(fits)} HMMs to {context.training_count:,} tasks")
     return inputs, newton.finish([fit.hmm for fit in fits], passes_over(buckets), settings.max_passes)
 
 
@@ -59,13 +59,13 @@ def _search(
 ) -> tuple[Inputs, list[Fit]]:
     """Every partition gets the whole sample, and a share of the pairs of competency and family."""
     units = list(product(range(norms.competencies), dict.fromkeys(settings.families)))
-    shares = min(len(units), 2 + size * len(units) // _SEARCHED_TASKS_IN_A_PARTITION)
+    shares = min(len(units), 2 + size * len(units) // _SEARCHED_CONTRACTS_PER_PARTITION)
     budget, calendar = Budget(settings.states, settings.starts), context.calendar
 
-    def search_share(tasks: pd.DataFrame) -> pd.DataFrame:
-        histories = Histories(tasks, norms, calendar)
+    def search_share(contracts: pd.DataFrame) -> pd.DataFrame:
+        histories = Histories(contracts, norms, calendar)
         inputs, rows = Inputs.fit(histories), []
-        for unit in range(tasks.share.iloc[0], len(units), shares):
+        for unit in range(contracts.share.iloc[0], len(units), shares):
             competency, family = units[unit]
             best = min(search(inputs.evidence(histories, competency), family, budget, seed), key=lambda fit: fit.bic)
             rows.append((unit, competency, best.bic, json.dumps(best.to_dict())))

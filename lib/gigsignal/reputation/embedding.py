@@ -18,11 +18,11 @@ _DIMENSIONS = 32
 _TOKENS = 400_000  # the corpus is this many skills, drawn from the sets, so a small market gets many epochs
 _MOST_EPOCHS = 100
 _SHARPNESS = 8.0  # multiplies a skill's cosine to each cluster before the softmax
-_LEAST_WEIGHT = 0.05  # smaller ones become 0, which spares an HMM most of the tasks
+_LEAST_WEIGHT = 0.05  # smaller ones become 0, which spares an HMM most of the contracts
 _MOST_LEARNED = 3000
-_RARE = 5  # a skill with fewer tasks is placed by its companions...
+_RARE = 5  # a skill with fewer contracts is placed by its companions...
 _LEAST_COVERAGE = 0.8  # ...unless the others make up less than this share of all mentions
-_EASE_PRIOR_TASKS = 10.0
+_EASE_PRIOR_COUNT = 10.0
 LEAST_SPREAD = 1e-3
 _MAPPED_SKILLS = 120
 _TOP_SKILLS = 8
@@ -31,31 +31,34 @@ _TOP_SKILLS = 8
 def learn_norms(sets: pd.DataFrame, competencies: int, seed: int) -> tuple[Norms, list[list[str]], list[MappedSkill]]:
     """The norms, each competency's most typical skills, and a map of the commonest skills.
 
-    `sets` has a row for each combination of `skills` and `category`, in a canonical order, with its number of `tasks`
+    `sets` has a row for each combination of `skills` and `category`, in a canonical order, with its number of `contracts`
     and the `total` and `squares` of their ratings.
     """
     counts = common_skills(sets)
-    vocabulary, tasks = Vocabulary(list(counts.index), {}), counts.to_numpy()
+    vocabulary, contracts = Vocabulary(list(counts.index), {}), counts.to_numpy()
     with threadpool_limits(1):  # sums in a fixed order
         vectors = _directions(sets, vocabulary.learned, seed)
-        weights = _soft_clusters(vectors, tasks, competencies, seed)
+        weights = _soft_clusters(vectors, contracts, competencies, seed)
         places = skill_map(vectors[:_MAPPED_SKILLS], seed)
-    typical = np.argsort(-tasks[:, None] * weights**3, axis=0, kind="stable").T
+    typical = np.argsort(-contracts[:, None] * weights**3, axis=0, kind="stable").T
     owners = weights.argmax(axis=1)
     top_skills = [
         [vocabulary.learned[i] for i in order if owners[i] == d][:_TOP_SKILLS] for d, order in enumerate(typical)
     ]
     mapped = [
-        MappedSkill(counts.index[i], x, y, int(owners[i]), int(tasks[i])) for i, (x, y) in enumerate(places.tolist())
+        MappedSkill(counts.index[i], x, y, int(owners[i]), int(contracts[i]))
+        for i, (x, y) in enumerate(places.tolist())
     ]
-    shares = tasks @ weights / tasks.sum() if len(tasks) else np.ones(1)
+    shares = contracts @ weights / contracts.sum() if len(contracts) else np.ones(1)
     return _with_ease(sets, vocabulary, np.vstack([weights, shares])), top_skills, mapped
 
 
 def common_skills(sets: pd.DataFrame) -> pd.Series:
-    """The number of tasks with each skill that has enough of them to be learned, commonest first."""
+    """The number of contracts with each skill that has enough of them to be learned, commonest first."""
     rows, skills = flatten(sets.skills)
-    counts = pd.Series(sets.tasks.to_numpy()[rows]).groupby(skills).sum().sort_values(ascending=False, kind="stable")
+    counts = (
+        pd.Series(sets.contracts.to_numpy()[rows]).groupby(skills).sum().sort_values(ascending=False, kind="stable")
+    )
     needed = counts.cumsum() - counts < _LEAST_COVERAGE * counts.sum()
     return counts[(counts >= _RARE) | needed].head(_MOST_LEARNED)
 
@@ -104,19 +107,19 @@ def _directions(sets: pd.DataFrame, skills: list[str], seed: int) -> np.ndarray:
         for names, category in zip(sets.skills, sets.category, strict=True)
     ]
     # Word vectors alone put a skill near its substitutes. Adding the context vectors draws in its companions too.
-    vectors = skill_vectors(sentences, sets.tasks.to_numpy(), skills, _DIMENSIONS, seed).sum(axis=0)
+    vectors = skill_vectors(sentences, sets.contracts.to_numpy(), skills, _DIMENSIONS, seed).sum(axis=0)
     return _unit(vectors - vectors.mean(axis=0))
 
 
-def _soft_clusters(vectors: np.ndarray, tasks: np.ndarray, count: int, seed: int) -> np.ndarray:
+def _soft_clusters(vectors: np.ndarray, contracts: np.ndarray, count: int, seed: int) -> np.ndarray:
     """[skills, competencies], the busiest competency first."""
     if len(vectors) <= count:
         return np.eye(len(vectors), max(len(vectors), 1))
-    clusters = KMeans(count, n_init=10, random_state=seed).fit(vectors, sample_weight=tasks)
+    clusters = KMeans(count, n_init=10, random_state=seed).fit(vectors, sample_weight=contracts)
     weights = special.softmax(_SHARPNESS * vectors @ _unit(clusters.cluster_centers_).T, axis=1)
     weights *= (weights >= _LEAST_WEIGHT) | (weights == weights.max(axis=1, keepdims=True))
     weights /= weights.sum(axis=1, keepdims=True)
-    return weights[:, np.argsort(-tasks @ weights, kind="stable")]
+    return weights[:, np.argsort(-contracts @ weights, kind="stable")]
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -124,11 +127,13 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _with_ease(sets: pd.DataFrame, vocabulary: Vocabulary, weights: np.ndarray) -> Norms:
-    tasks = sets.tasks.to_numpy()
-    mean = float(sets.total.sum() / tasks.sum())
-    spread = float(np.sqrt(max(sets.squares.sum() / tasks.sum() - mean**2, LEAST_SPREAD**2)))
-    excess = (sets.total - mean * tasks) / spread
-    design = sparse.diags_array(np.sqrt(tasks)) @ vocabulary.means(sets.skills)
-    ease = lsqr(design, excess.to_numpy() / np.sqrt(tasks), damp=np.sqrt(_EASE_PRIOR_TASKS), atol=1e-10, btol=1e-10)[0]
-    categories = excess.groupby(sets.category).sum() / (sets.tasks.groupby(sets.category).sum() + _EASE_PRIOR_TASKS)
+    contracts = sets.contracts.to_numpy()
+    mean = float(sets.total.sum() / contracts.sum())
+    spread = float(np.sqrt(max(sets.squares.sum() / contracts.sum() - mean**2, LEAST_SPREAD**2)))
+    excess = (sets.total - mean * contracts) / spread
+    design = sparse.diags_array(np.sqrt(contracts)) @ vocabulary.means(sets.skills)
+    ease = lsqr(
+        design, excess.to_numpy() / np.sqrt(contracts), damp=np.sqrt(_EASE_PRIOR_COUNT), atol=1e-10, btol=1e-10
+    )[0]
+    categories = excess.groupby(sets.category).sum() / (sets.contracts.groupby(sets.category).sum() + _EASE_PRIOR_COUNT)
     return Norms(vocabulary, weights, mean, spread, ease, categories.to_dict())

@@ -1,4 +1,4 @@
-"""Scores a bucket of whole contractors: before each task, after each rating, and now."""
+"""Scores a bucket of whole contractors: before each contract, after each rating, and now."""
 
 from typing import NamedTuple
 
@@ -21,15 +21,15 @@ PER_COMPETENCY = {
     "evidence": "double",
 }
 """`estimate` returns each of these once for each competency, as `weight_0`, `weight_1` and so on."""
-PER_TASK = ["expected_rating", "score", "uncertainty", "earlier_tasks", "running_mean", "bayesian_average"]
+PER_CONTRACT = ["expected_rating", "score", "uncertainty", "earlier_tasks", "running_mean", "bayesian_average"]
 ABLATIONS = list(VARIANTS)[1:]
 
 
 class Predictions(NamedTuple):
-    """Of each task's rating on [0, 1], from what was known before its cutoff."""
+    """Of each contract's rating on [0, 1], from what was known before its cutoff."""
 
     ratings: np.ndarray
-    """[tasks, variants]."""
+    """[contracts, variants]."""
     expertise: np.ndarray
     uncertainty: np.ndarray
 
@@ -55,22 +55,22 @@ def predict(signals: Signals, aggregation: Aggregation) -> Predictions:
     histories, norms = signals.histories, signals.histories.norms
     earlier = histories.earlier
     known = earlier >= 0
-    rows, times, weights = earlier[known], histories.tasks.cutoff.to_numpy()[known], histories.weights[known]
+    rows, times, weights = earlier[known], histories.contracts.cutoff.to_numpy()[known], histories.weights[known]
     expertise = np.repeat((histories.weights @ aggregation.entry)[:, None], len(VARIANTS), axis=1)
     expertise[known] = np.einsum("nd,dnv->nv", weights, expertise_at(signals, aggregation, rows, times))
     uncertainty = np.full(len(histories), norms.spread * np.sqrt(aggregation.kalman.entry_variance))
     uncertainty[known] = (weights * uncertainty_at(signals, rows, times)).sum(axis=1)
-    offsets = norms.spread * (norms.vocabulary.means(histories.tasks.skills) @ aggregation.blend.offsets)
+    offsets = norms.spread * (norms.vocabulary.means(histories.contracts.skills) @ aggregation.blend.offsets)
     return Predictions((expertise + offsets).clip(0, 1), expertise[:, 0], uncertainty)
 
 
-def estimate(tasks: pd.DataFrame, calendar: Calendar, model: ReputationModel) -> pd.DataFrame:
-    """A row for each task, then one without a `post_id` for each contractor's present. In the user's scale."""
-    histories = Histories(tasks, model.norms, calendar)
+def estimate(contracts: pd.DataFrame, calendar: Calendar, model: ReputationModel) -> pd.DataFrame:
+    """A row for each contract, then one without a `post_id` for each contractor's present. In the user's scale."""
+    histories = Histories(contracts, model.norms, calendar)
     signals = Signals(histories, model.inputs, [c.fit.hmm for c in model.competencies], model.aggregation.kalman)
     predictions = predict(signals, model.aggregation)
     counts, totals = histories.earlier_ratings()
-    before = histories.tasks[["post_id", "split", "given_rating"]].assign(
+    before = histories.contracts[["post_id", "split", "given_rating"]].assign(
         **dict(zip(["expected_rating", *ABLATIONS], model.to_scale(predictions.ratings).T, strict=True)),
         **{name: model.to_scale(values) for name, values in model.baselines.raw(counts, totals).items()},
         score=model.deflation(predictions.expertise),
@@ -90,8 +90,8 @@ def estimate(tasks: pd.DataFrame, calendar: Calendar, model: ReputationModel) ->
         "evidence": histories.sums(histories.weights)[rows].T,
     }
     columns = {f"{name}_{d}": column for name, values in after.items() for d, column in enumerate(values)}
-    keys = histories.tasks[["contractor_id", "rated", "ended", "ongoing"]].iloc[rows].reset_index(drop=True)
+    keys = histories.contracts[["contractor_id", "rated", "ended", "ongoing"]].iloc[rows].reset_index(drop=True)
     keys.loc[len(histories) :, "ended"] = np.maximum.reduceat(
-        histories.tasks.ended.to_numpy(), np.flatnonzero(histories.first)
+        histories.contracts.ended.to_numpy(), np.flatnonzero(histories.first)
     )
     return pd.concat([keys, before, pd.DataFrame(columns)], axis=1)

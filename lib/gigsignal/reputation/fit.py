@@ -1,4 +1,4 @@
-"""Trains the reputation model. The driver sees counts of skill sets, daily sums and parameters, never the tasks."""
+"""Trains the reputation model. The driver sees counts of skill sets, daily sums and parameters, never the contracts."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -13,46 +13,46 @@ from gigsignal.inputs.market import Market
 from gigsignal.models.splits import Split
 from gigsignal.reputation.calibration import Calibration, calibrate
 from gigsignal.reputation.competencies import Norms, Vocabulary
-from gigsignal.reputation.distributed import fit_hmms
-from gigsignal.reputation.embedding import LEAST_SPREAD, common_skills, learn_norms
-from gigsignal.reputation.histories import Inputs
-from gigsignal.reputation.hmm.model import Hmm
-from gigsignal.reputation.model import Competency, ReputationModel
-from gigsignal.reputation.tasks import (
+from gigsignal.reputation.contracts import (
     QUANTUM,
     Context,
     Progress,
     exact_sum,
     for_each_share,
+    prepared_contracts,
     rated_contracts,
-    rated_tasks,
     sample_contractors,
     with_companions,
     with_context,
     with_skills,
 )
+from gigsignal.reputation.distributed import fit_hmms
+from gigsignal.reputation.embedding import LEAST_SPREAD, common_skills, learn_norms
+from gigsignal.reputation.histories import Inputs
+from gigsignal.reputation.hmm.model import Hmm
+from gigsignal.reputation.model import Competency, ReputationModel
 from gigsignal.settings.root import Settings
 from gigsignal.spark.parallel import Store
 
 _MOST_SKILL_SETS = 200_000
-_BLEND_TASKS_TIMES_COMPETENCIES = 1_000_000
-_FEW_TASKS = 200
+_BLEND_CONTRACTS_TIMES_COMPETENCIES = 1_000_000
+_FEW_CONTRACTS = 200
 
 
 def fit_reputation(market: Market, settings: Settings, store: Store, progress: Progress) -> ReputationModel:
     own, seed, scale = settings.reputation, settings.seed, settings.ratings.scale
     split = Split.plan(rated_contracts(market), "ended_at", own.split_by, own.split, seed)
-    tasks = rated_tasks(market, scale, split).where("split != 'test'")
-    if split.by == "hash":  # otherwise validation ratings would reach training tasks, as their context
-        tasks = tasks.withColumn("informs", F.col("trains"))
+    contracts = prepared_contracts(market, scale, split).where("split != 'test'")
+    if split.by == "hash":  # otherwise validation ratings would reach training contracts, as their context
+        contracts = contracts.withColumn("informs", F.col("trains"))
 
     progress("Learning competencies from the skills that are asked for together")
-    sets = count_skill_sets(tasks)
+    sets = count_skill_sets(contracts)
     with ThreadPoolExecutor(1) as beside:
         vocabulary = beside.submit(with_companions, Vocabulary(list(common_skills(sets).index), {}), market)
         norms, top_skills, skill_map = learn_norms(sets, own.competencies, seed)
     norms = replace(norms, vocabulary=vocabulary.result())
-    context = with_context(tasks, market, norms, store, "training_tasks")
+    context = with_context(contracts, market, norms, store, "training_contracts")
     inputs, fits = fit_hmms(context, market, norms, own, seed, store, progress)
 
     progress("Learning how to aggregate the competencies")
@@ -70,20 +70,20 @@ def fit_reputation(market: Market, settings: Settings, store: Store, progress: P
         validation={name: error * (scale[1] - scale[0]) ** 2 for name, error in learned.errors.items()},
         warnings=[],
     )
-    return replace(model, warnings=_warnings(model, own.competencies, context.training_tasks, learned.informative))
+    return replace(model, warnings=_warnings(model, own.competencies, context.training_count, learned.informative))
 
 
-def count_skill_sets(tasks: DataFrame) -> pd.DataFrame:
-    """The commonest combinations of skills and category among the training tasks, as `learn_norms` takes them."""
+def count_skill_sets(contracts: DataFrame) -> pd.DataFrame:
+    """The commonest combinations of skills and category among the training contracts, as `learn_norms` takes them."""
     sets: pd.DataFrame = (
-        tasks.where("trains")
+        contracts.where("trains")
         .groupBy("post_skills", "category")
         .agg(
-            F.count("*").alias("tasks"),
+            F.count("*").alias("contracts"),
             (F.expr(exact_sum("rating")) * QUANTUM).alias("total"),
             (F.expr(exact_sum("rating * rating")) * QUANTUM).alias("squares"),
         )
-        .orderBy(F.desc("tasks"), F.xxhash64("post_skills", "category"), "post_skills", "category")
+        .orderBy(F.desc("contracts"), F.xxhash64("post_skills", "category"), "post_skills", "category")
         .limit(_MOST_SKILL_SETS)
         .toPandas()
     )
@@ -98,25 +98,25 @@ def count_skill_sets(tasks: DataFrame) -> pd.DataFrame:
 def _calibrate(
     context: Context, market: Market, norms: Norms, inputs: Inputs, hmms: list[Hmm], split: Split
 ) -> Calibration:
-    """Runs `calibrate` as one task on an executor, on at most a bounded sample."""
-    most, calendar = _BLEND_TASKS_TIMES_COMPETENCIES // norms.competencies, context.calendar
-    training = context.tasks.where("trains")
-    # Under a split by time, a validation task's history lies among the training tasks.
-    judged = context.tasks if split.by == "time" else context.tasks.where("split = 'validation'")
-    if context.training_tasks > most:
+    """Runs `calibrate` as one Spark task, on at most a bounded sample."""
+    most, calendar = _BLEND_CONTRACTS_TIMES_COMPETENCIES // norms.competencies, context.calendar
+    training = context.contracts.where("trains")
+    # Under a split by time, a validation contract's history lies among the training contracts.
+    judged = context.contracts if split.by == "time" else context.contracts.where("split = 'validation'")
+    if context.training_count > most:
         training = sample_contractors(training, most, split.seed)
     if market.rows["contracts"] > most:
         judged = sample_contractors(judged, most // 2, split.seed)
     sample = training.withColumn("judged", F.lit(False)).unionByName(judged.withColumn("judged", F.lit(True)))
 
-    def learn(tasks: pd.DataFrame) -> pd.DataFrame:
-        learned = calibrate(tasks[~tasks.judged], tasks[tasks.judged], norms, calendar, inputs, hmms)
+    def learn(contracts: pd.DataFrame) -> pd.DataFrame:
+        learned = calibrate(contracts[~contracts.judged], contracts[contracts.judged], norms, calendar, inputs, hmms)
         return pd.DataFrame({"learned": [TypeAdapter(Calibration).dump_json(learned).decode()]})
 
     return TypeAdapter(Calibration).validate_json(for_each_share(sample, 1, learn, "learned string").learned.iloc[0])
 
 
-def _warnings(model: ReputationModel, wanted: int, training_tasks: int, informative: int) -> list[str]:
+def _warnings(model: ReputationModel, wanted: int, training_count: int, informative: int) -> list[str]:
     warnings = [
         f"The HMM of the competency '{competency.label}' did not converge. Raise reputation.max_passes."
         for competency in model.competencies
@@ -127,9 +127,9 @@ def _warnings(model: ReputationModel, wanted: int, training_tasks: int, informat
         warnings.append(f"Training tasks have {skills} common skills, so competencies number {found}, not {wanted}.")
     if model.norms.spread <= LEAST_SPREAD:
         warnings.append("The training ratings are all but equal, so reputations cannot tell contractors apart.")
-    elif informative < _FEW_TASKS:
+    elif informative < _FEW_CONTRACTS:
         warnings.append(
-            f"Only {informative:,} of {training_tasks:,} training tasks follow an earlier rating of their contractor, "
+            f"Only {informative:,} of {training_count:,} training tasks follow an earlier rating of their contractor, "
             "so reputations rest on little evidence."
         )
     return warnings

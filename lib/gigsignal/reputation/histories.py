@@ -1,4 +1,4 @@
-"""Whole contractors' tasks in the order in which they were rated, and each competency's HMM inputs."""
+"""Whole contractors' contracts in the order in which they were rated, and each competency's HMM inputs."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,50 +14,50 @@ from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.scans import running_sums
 
 DRIFT_HALF_LIFE_DAYS = 90
-_LENIENCY_PRIOR_TASKS = 3.0
+_LENIENCY_PRIOR_COUNT = 3.0
 
 
 class Histories:
-    """Arrays with a row per task. Everything in a row was known at the moment of its rating."""
+    """Arrays with a row per contract. Everything in a row was known at the moment of its rating."""
 
-    def __init__(self, tasks: pd.DataFrame, norms: Norms, calendar: Calendar) -> None:
-        self.tasks = tasks = tasks.sort_values(["contractor_id", "rated", "post_id"], ignore_index=True)
+    def __init__(self, contracts: pd.DataFrame, norms: Norms, calendar: Calendar) -> None:
+        self.contracts = contracts = contracts.sort_values(["contractor_id", "rated", "post_id"], ignore_index=True)
         self.norms, self.calendar = norms, calendar
-        self.contractors = pd.factorize(tasks.contractor_id)[0]
+        self.contractors = pd.factorize(contracts.contractor_id)[0]
         self.first = np.diff(self.contractors, prepend=-1) > 0
         self.last = np.flatnonzero(np.roll(self.first, -1))
-        self.rated, self.ratings = tasks.rated.to_numpy(), tasks.rating.to_numpy()
+        self.rated, self.ratings = contracts.rated.to_numpy(), contracts.rating.to_numpy()
         self.gaps = np.diff(self.rated, prepend=0) * ~self.first
-        self.weights = tasks[[f"weight_{d}" for d in range(norms.competencies)]].to_numpy().clip(0, 1)
-        self.standard, self.residual = norms.standardised(self.ratings), tasks.residual.to_numpy()
+        self.weights = contracts[[f"weight_{d}" for d in range(norms.competencies)]].to_numpy().clip(0, 1)
+        self.standard, self.residual = norms.standardised(self.ratings), contracts.residual.to_numpy()
 
-        level, peers = calendar.level(DRIFT_HALF_LIFE_DAYS), tasks.peers.to_numpy()
+        level, peers = calendar.level(DRIFT_HALF_LIFE_DAYS), contracts.peers.to_numpy()
         self.drift = (level.at(self.rated) * self.weights).sum(axis=1)
-        drift_of_peers = (level.at(tasks.peer_time.to_numpy()) * self.weights).sum(axis=1)
-        self.leniency = (tasks.peer_total.to_numpy() - peers * drift_of_peers) / (peers + _LENIENCY_PRIOR_TASKS)
+        drift_of_peers = (level.at(contracts.peer_time.to_numpy()) * self.weights).sum(axis=1)
+        self.leniency = (contracts.peer_total.to_numpy() - peers * drift_of_peers) / (peers + _LENIENCY_PRIOR_COUNT)
         self.adjusted = self.residual - self.drift - self.leniency
 
     def __len__(self) -> int:
-        return len(self.tasks)
+        return len(self.contracts)
 
     @cached_property
     def earlier(self) -> np.ndarray:
-        """[tasks]: the contractor's last row that each task's prediction may use, or -1."""
-        return self._last_before(self.tasks.cutoff.to_numpy())
+        """[contracts]: the contractor's last row that each contract's prediction may use, or -1."""
+        return self._last_before(self.contracts.cutoff.to_numpy())
 
     def _last_before(self, times: np.ndarray) -> np.ndarray:
         return Ledger(self.contractors, self.rated).latest(self.contractors, times)
 
     def sums(self, values: np.ndarray, keep: float | np.ndarray = 1.0) -> np.ndarray:
-        """[tasks, columns]: the contractor's sums so far, of which each new task keeps the share `keep`."""
+        """[contracts, columns]: the contractor's sums so far, of which each new contract keeps the share `keep`."""
         return running_sums(values[:, None] if values.ndim == 1 else values, self.first, keep)
 
     def means(self, values: np.ndarray, keep: float, prior: float = 1.0) -> np.ndarray:
-        """[tasks, columns]: decayed means so far, shrunk toward 0 by `prior` tasks."""
+        """[contracts, columns]: decayed means so far, shrunk toward 0 by `prior` contracts."""
         return self.sums(values, keep) / (self.sums(np.ones(len(self)), keep) + prior)
 
     def competency_means(self, values: np.ndarray, keep: float, prior: float = 1.0) -> np.ndarray:
-        """[tasks, competencies]: `means`, in which a task counts, and ages the others, by its weight."""
+        """[contracts, competencies]: `means`, in which a contract counts, and ages the others, by its weight."""
         kept = keep**self.weights
         return self.sums(values[:, None] * self.weights, kept) / (self.sums(self.weights, kept) + prior)
 
@@ -66,27 +66,27 @@ class Histories:
         return self.sums(np.ones(len(self)))
 
     def earlier_ratings(self) -> tuple[np.ndarray, np.ndarray]:
-        """How many of the contractor's other ratings came strictly before each task's end, and their sum."""
-        rows = self._last_before(np.minimum(self.tasks.ended.to_numpy(), self.rated))
+        """How many of the contractor's other ratings came strictly before each contract's end, and their sum."""
+        rows = self._last_before(np.minimum(self.contracts.ended.to_numpy(), self.rated))
         return self.counts[rows, 0] * (rows >= 0), self.sums(self.ratings)[rows, 0] * (rows >= 0)
 
     @cached_property
     def z(self) -> np.ndarray:
-        """[competencies, tasks, signals]: what drives the transition after a task."""
-        earned = np.log1p(self.sums(self.tasks.amount.fillna(0).clip(lower=0).to_numpy()))
+        """[competencies, contracts, signals]: what drives the transition after a contract."""
+        earned = np.log1p(self.sums(self.contracts.amount.fillna(0).clip(lower=0).to_numpy()))
         shared = np.c_[self.means(self.adjusted, 0.9, 2), np.log(self.counts), earned]
         return np.stack([np.c_[own, shared] for own in self.competency_means(self.adjusted, 0.9, 2).T])
 
     @cached_property
     def x(self) -> np.ndarray:
-        """[tasks, covariates]: the circumstances of a task, which move its rating but are not expertise."""
-        given = self.tasks[["invited", "log_price_budget", "employer_rating"]].to_numpy(dtype=float)
-        return np.c_[self.standard - self.adjusted, np.log1p(self.tasks.rehires), given]
+        """[contracts, covariates]: the circumstances of a contract, which move its rating but are not expertise."""
+        given = self.contracts[["invited", "log_price_budget", "employer_rating"]].to_numpy(dtype=float)
+        return np.c_[self.standard - self.adjusted, np.log1p(self.contracts.rehires), given]
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """How the HMMs' Z and X are standardised. Columns that the training tasks lacked are left out."""
+    """How the HMMs' Z and X are standardised. Columns that the training contracts lacked are left out."""
 
     z: Scaler
     x: Scaler
@@ -105,7 +105,7 @@ class Inputs:
         )
 
     def evidence(self, histories: Histories, competency: int) -> Sequences:
-        """`sequences` without the tasks of weight 0, which have no bearing on the likelihood."""
+        """`sequences` without the contracts of weight 0, which have no bearing on the likelihood."""
         sequences = self.sequences(histories, competency)
         kept = sequences.weights > 0
         if not kept.any():

@@ -19,14 +19,14 @@ _BOUNDS = np.log([(1e-3, 10), (1e-3, 10), (1e-3, 10), (1e-2, 10), (180, 3650), (
 
 
 class Beliefs(NamedTuple):
-    """Just after each task. The last column of `means` and `explained` is form."""
+    """Just after each contract. The last column of `means` and `explained` is form."""
 
     means: np.ndarray
-    """[tasks, competencies + 1]."""
+    """[contracts, competencies + 1]."""
     explained: np.ndarray
-    """[tasks, competencies + 1]: how far each variance is below a newcomer's."""
+    """[contracts, competencies + 1]: how far each variance is below a newcomer's."""
     explained_with_form: np.ndarray
-    """[tasks, competencies]: the same, for covariances with form."""
+    """[contracts, competencies]: the same, for covariances with form."""
     log_likelihood: float
 
 
@@ -93,23 +93,23 @@ def _filter(
     state = np.zeros((size + 3, size))
     known, mean, gain, keep = state[:size], state[size], state[size + 1], state[size + 2]
     log_likelihood = 0.0
-    for task in range(len(ratings)):
+    for row in range(len(ratings)):
         for i in range(size):
-            keep[i] = kept[task, 1 if i == size - 1 else 0]
-        surprise, variance = ratings[task], noise
+            keep[i] = kept[row, 1 if i == size - 1 else 0]
+        surprise, variance = ratings[row], noise
         for i in range(size):
             mean[i] *= keep[i]
             gain[i] = 0.0
             for j in range(size):
                 known[i, j] *= keep[i] * keep[j]
-                gain[i] += (prior[i, j] - known[i, j]) * loadings[task, j]
-            surprise -= loadings[task, i] * mean[i]
-            variance += loadings[task, i] * gain[i]
+                gain[i] += (prior[i, j] - known[i, j]) * loadings[row, j]
+            surprise -= loadings[row, i] * mean[i]
+            variance += loadings[row, i] * gain[i]
         log_likelihood -= 0.5 * (np.log(variance) + surprise * surprise / variance)
         for i in range(size):
             step = gain[i] / variance
             mean[i] += step * surprise
             for j in range(size):
                 known[i, j] += step * gain[j]
-            means[task, i], explained[task, i], with_form[task, i] = mean[i], known[i, i], known[i, size - 1]
+            means[row, i], explained[row, i], with_form[row, i] = mean[i], known[i, i], known[i, size - 1]
     return log_likelihood

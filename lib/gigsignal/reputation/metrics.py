@@ -17,15 +17,15 @@ _BINS = 20
 Figure = tuple[str, float, float, float]
 
 
-def measure(tasks: pd.DataFrame, model: ReputationModel) -> pd.DataFrame:
-    """`tasks` are one split's predictions that had an earlier task, each with its contractor's bootstrap `group`."""
-    tasks = tasks.sort_values(["group", "rating", "expected_rating"])
-    ratings, groups = tasks.rating.to_numpy(), tasks.group.to_numpy()
-    shares = {name: (tasks[name].to_numpy() - model.scale[0]) / model.span for name in model.baselines.curves}
+def measure(contracts: pd.DataFrame, model: ReputationModel) -> pd.DataFrame:
+    """`contracts` are one split's predictions that had an earlier contract, each with its contractor's bootstrap `group`."""
+    contracts = contracts.sort_values(["group", "rating", "expected_rating"])
+    ratings, groups = contracts.rating.to_numpy(), contracts.group.to_numpy()
+    shares = {name: (contracts[name].to_numpy() - model.scale[0]) / model.span for name in model.baselines.curves}
     predictions = {
-        PUBLISHED: tasks.expected_rating.to_numpy(),
+        PUBLISHED: contracts.expected_rating.to_numpy(),
         **{name: model.to_scale(model.baselines.calibrated(name, raw)) for name, raw in shares.items()},
-        **{name: tasks[name].to_numpy() for name in ABLATIONS},
+        **{name: contracts[name].to_numpy() for name in ABLATIONS},
     }
     ranks = stats.rankdata(ratings) / len(ratings)
     figures = {name: list(_accuracy(ratings, ranks, values, groups)) for name, values in predictions.items()}
@@ -33,11 +33,11 @@ def measure(tasks: pd.DataFrame, model: ReputationModel) -> pd.DataFrame:
     for name in [*shares, *ABLATIONS]:  # paired, so much narrower than the intervals of the two R² suggest
         figures[name].append(("r2_lead", *_share_of_variance(squares[name] - squares[PUBLISHED], ratings, groups)))
     for name in shares:
-        figures[name].append(_mean("uncalibrated_mae", np.abs(tasks[name].to_numpy() - ratings), groups))
-    for name, scores in {PUBLISHED: tasks.score.to_numpy(), **shares}.items():
+        figures[name].append(_mean("uncalibrated_mae", np.abs(contracts[name].to_numpy() - ratings), groups))
+    for name, scores in {PUBLISHED: contracts.score.to_numpy(), **shares}.items():
         figures[name] += _distribution(scores)
-    figures[PUBLISHED].append(("tasks", len(tasks), np.nan, np.nan))
-    rows = [(name, tasks.split.iloc[0], *figure) for name in figures for figure in figures[name]]
+    figures[PUBLISHED].append(("tasks", len(contracts), np.nan, np.nan))
+    rows = [(name, contracts.split.iloc[0], *figure) for name in figures for figure in figures[name]]
     # R² and correlations are undefined where all ratings, or all predictions, are equal.
     return pd.DataFrame([row for row in rows if np.isfinite(row[3])], columns=COLUMNS)
 

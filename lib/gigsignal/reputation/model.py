@@ -30,6 +30,7 @@ class MappedSkill:
     y: float
     competency: int
     tasks: int
+    """The number of training contracts with the skill."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,9 @@ class Competency:
     fit: StoredFit
     """Its HMM. `fit.hmm.means` are the states' expected ratings on [0, 1], the entry state first."""
     transitions: Array
-    """[states, states]: the chance of each move, averaged over the training tasks."""
+    """[states, states]: the chance of each move, averaged over the training contracts."""
     occupancy: Array
-    """[states]: the share of the training tasks that were begun in each state."""
+    """[states]: the share of the training contracts that were begun in each state."""
 
     @property
     def label(self) -> str:
@@ -98,7 +99,7 @@ class ReputationModel:
     baselines: Baselines
     skill_map: list[MappedSkill]
     validation: dict[str, float]
-    """Mean squared errors, in the user's scale, over the validation tasks that have an earlier task."""
+    """Mean squared errors, in the user's scale, over the validation contracts that have an earlier contract."""
     warnings: list[str]
 
     @property

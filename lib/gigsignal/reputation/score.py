@@ -11,14 +11,14 @@ from gigsignal.errors import SettingsError
 from gigsignal.inputs.market import Market
 from gigsignal.models.splits import uniform
 from gigsignal.numerics.bootstrap import GROUPS
-from gigsignal.reputation.estimates import ABLATIONS, PER_COMPETENCY, PER_TASK, estimate
+from gigsignal.reputation.contracts import Progress, by_bucket, prepared_contracts, with_companions, with_context
+from gigsignal.reputation.estimates import ABLATIONS, PER_COMPETENCY, PER_CONTRACT, estimate
 from gigsignal.reputation.metrics import measure
 from gigsignal.reputation.model import ReputationModel
-from gigsignal.reputation.tasks import Progress, by_bucket, rated_tasks, with_companions, with_context
 from gigsignal.settings.root import Settings
 from gigsignal.spark.parallel import Store
 
-_MOST_MEASURED_TASKS = 2_000_000
+_MOST_MEASURED_CONTRACTS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -43,40 +43,40 @@ def score_reputation(
         )
     progress("Scoring every contractor's history")
     model = replace(model, norms=replace(model.norms, vocabulary=with_companions(model.norms.vocabulary, market)))
-    tasks = rated_tasks(market, model.scale, model.split)
-    tasks, calendar, _ = with_context(tasks, market, model.norms, store, "scored_tasks")
+    contracts = prepared_contracts(market, model.scale, model.split)
+    contracts, calendar, _ = with_context(contracts, market, model.norms, store, "scored_contracts")
     competencies = range(len(model.competencies))
     schema = ", ".join(
         [
             "contractor_id string, rated long, ended long, ongoing boolean",
             "post_id string, split string, given_rating double",
-            *(f"{name} double" for name in [*PER_TASK, *ABLATIONS]),
+            *(f"{name} double" for name in [*PER_CONTRACT, *ABLATIONS]),
             *(f"{name}_{d} {kind}" for name, kind in PER_COMPETENCY.items() for d in competencies),
         ]
     )
-    scored = by_bucket(tasks, "contractor_id", market, lambda bucket: estimate(bucket, calendar, model), schema)
+    scored = by_bucket(contracts, "contractor_id", market, lambda bucket: estimate(bucket, calendar, model), schema)
     scored = store(scored, "estimates").withColumnRenamed("given_rating", "rating")
-    per_task, per_contractor = scored.where("post_id IS NOT NULL"), scored.where("post_id IS NULL")
+    per_contract, per_contractor = scored.where("post_id IS NOT NULL"), scored.where("post_id IS NULL")
     rows = ", ".join(", ".join([str(d), *(f"{name}_{d}" for name in PER_COMPETENCY)]) for d in competencies)
     by_competency = f"stack({len(competencies)}, {rows}) AS (competency, {', '.join(PER_COMPETENCY)})"
     return ReputationTables(
         reputations=per_contractor.selectExpr(
             "contractor_id", by_competency, "timestamp_micros(ended) AS last_task_at"
         ).drop("weight"),
-        history=per_task.selectExpr(
+        history=per_contract.selectExpr(
             "post_id", "contractor_id", "timestamp_micros(rated) AS rated_at", "rating", by_competency
         ),
-        predictions=per_task.selectExpr(
+        predictions=per_contract.selectExpr(
             "post_id",
             "contractor_id",
             "if(ongoing, NULL, timestamp_micros(ended)) AS ended_at",
             "split",
             "rating",
-            *PER_TASK,
+            *PER_CONTRACT,
         ).withColumn("earlier_tasks", F.col("earlier_tasks").cast("int")),
         competencies=competency_table(model),
         skills=skill_table(model),
-        metrics=_metrics(per_task, market, model),
+        metrics=_metrics(per_contract, market, model),
     )
 
 
@@ -117,17 +117,17 @@ def skill_table(model: ReputationModel) -> pd.DataFrame:
 
 
 def _metrics(predictions: DataFrame, market: Market, model: ReputationModel) -> pd.DataFrame:
-    def of_split(tasks: pd.DataFrame) -> pd.DataFrame:
-        return measure(tasks, model)
+    def of_split(contracts: pd.DataFrame) -> pd.DataFrame:
+        return measure(contracts, model)
 
-    # Ranks need a split's tasks in one place, so a very large market is measured on a sample of its contractors.
-    share = _MOST_MEASURED_TASKS / max(market.rows["contracts"], 1)
+    # Ranks need a split's contracts in one place, so a very large market is measured on a sample of its contractors.
+    share = _MOST_MEASURED_CONTRACTS / max(market.rows["contracts"], 1)
     group = F.floor(uniform("contractor_id", model.split.seed, "bootstrap") * GROUPS).alias("group")
     metrics: pd.DataFrame = (
         predictions.where(
             (F.col("earlier_tasks") > 0) & (uniform("contractor_id", model.split.seed, "metrics") < share)
         )
-        .select("split", "rating", *PER_TASK, *ABLATIONS, group)
+        .select("split", "rating", *PER_CONTRACT, *ABLATIONS, group)
         .groupBy("split")
         .applyInPandas(of_split, "model string, split string, metric string, value double, low double, high double")
         .toPandas()

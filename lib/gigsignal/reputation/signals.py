@@ -17,7 +17,11 @@ PARTS = ("decayed_means", "offsets", "competencies", "drift", "leniency", "outco
 OUTCOMES = ["details", "unfinished", "late", "over_budget"]
 """What else a contract says of the work: its detailed ratings less the overall one, and three kinds of failure."""
 
-_MEMORIES = {"short": (0.5, 1.0), "medium": (0.85, 2.0), "long": (0.98, 3.0)}  # share kept per task, prior tasks
+_MEMORIES = {
+    "short": (0.5, 1.0),
+    "medium": (0.85, 2.0),
+    "long": (0.98, 3.0),
+}  # share kept per contract, prior contracts
 _HALF_LIVES = {"days": 10, "weeks": 60, "months": 365}
 _ROWS_AT_ONCE = 2048
 
@@ -86,7 +90,7 @@ def _averages(histories: Histories) -> Iterator[Signal]:
         ("decayed_means", "rating", h.standard),
         ("decayed_means", "top", (h.ratings == 1) - 0.5),
         ("offsets", "skill_ease", h.standard - h.residual),
-        ("offsets", "category_ease", h.tasks.category.map(h.norms.category_ease).to_numpy(float, na_value=0)),
+        ("offsets", "category_ease", h.contracts.category.map(h.norms.category_ease).to_numpy(float, na_value=0)),
         ("drift", "drift", h.drift),
         ("leniency", "leniency", h.leniency),
     ]
@@ -95,7 +99,7 @@ def _averages(histories: Histories) -> Iterator[Signal]:
         means = h.means(values, keep, prior)
         for column, (part, name, _) in enumerate(series):
             yield Signal(part, f"{name}_{memory}", means[:, [column]])
-    outcomes = h.tasks[OUTCOMES].to_numpy(float, na_value=0)
+    outcomes = h.contracts[OUTCOMES].to_numpy(float, na_value=0)
     for memory in ("medium", "long"):
         for name, means in zip(OUTCOMES, h.means(outcomes, *_MEMORIES[memory]).T, strict=True):
             yield Signal("outcomes", f"{name}_{memory}", means[:, None])

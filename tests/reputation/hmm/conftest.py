@@ -39,8 +39,8 @@ def known_hmm():
 
 
 @pytest.fixture
-def tasks_of():
-    """Draws tasks from a model. Weights are all 1 unless `weighted`, and then some are exactly 0 or 1."""
+def contracts_of():
+    """Draws contracts from a model. Weights are all 1 unless `weighted`, and then some are exactly 0 or 1."""
 
     def build(hmm, lengths, *, weighted=False):
         rng, count = np.random.default_rng(1), int(np.sum(lengths))

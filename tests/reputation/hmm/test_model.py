@@ -22,9 +22,9 @@ def test_densities_integrate_to_one_and_give_the_states_moments(family, known_hm
     assert hmm.variances == pytest.approx(masses @ ratings**2 - hmm.means**2, abs=1e-6)
 
 
-def test_ordering_the_states_keeps_the_entry_state_and_the_likelihood(known_hmm, tasks_of):
+def test_ordering_the_states_keeps_the_entry_state_and_the_likelihood(known_hmm, contracts_of):
     hmm = known_hmm("beta", 5)
-    blocks = pack(tasks_of(hmm, [6] * 20, weighted=True), "beta")
+    blocks = pack(contracts_of(hmm, [6] * 20, weighted=True), "beta")
     hmm = hmm.at(hmm.parameters[[0, 3, 1, 4, 2]])
     ordered = hmm.ordered()
     assert list(hmm.means[1:]) != sorted(hmm.means[1:])

@@ -16,12 +16,12 @@ def loss(parameters, hmm, blocks):
     return pull @ parameters / 2 - value, pull - gradient
 
 
-def test_a_few_passes_over_buckets_take_several_models_to_the_optimum_of_one_process(known_hmm, tasks_of):
+def test_a_few_passes_over_buckets_take_several_models_to_the_optimum_of_one_process(known_hmm, contracts_of):
     families = ["beta", "gamma", "gaussian"]
-    markets = [tasks_of(known_hmm(family), [8] * 2000, weighted=True) for family in families]
+    markets = [contracts_of(known_hmm(family), [8] * 2000, weighted=True) for family in families]
     starts = [
-        search(tasks.select(np.arange(250)), family, Budget(states=(3,)), seed=0)[0].hmm
-        for tasks, family in zip(markets, families, strict=True)
+        search(contracts.select(np.arange(250)), family, Budget(states=(3,)), seed=0)[0].hmm
+        for contracts, family in zip(markets, families, strict=True)
     ]
     passes = []
 
@@ -32,27 +32,27 @@ def test_a_few_passes_over_buckets_take_several_models_to_the_optimum_of_one_pro
 
     fits = newton.finish(starts, run_pass)
     assert len(passes) <= 8
-    for fit, start, tasks in zip(fits, starts, markets, strict=True):
+    for fit, start, contracts in zip(fits, starts, markets, strict=True):
         assert fit.converged
-        assert fit.hmm.parameters == pytest.approx(newton.fit(start, tasks).hmm.parameters, abs=1e-6)
-        inputs = start, pack(tasks, start.family)
+        assert fit.hmm.parameters == pytest.approx(newton.fit(start, contracts).hmm.parameters, abs=1e-6)
+        inputs = start, pack(contracts, start.family)
         peer = optimize.minimize(loss, start.parameters.ravel(), inputs, jac=True, method="BFGS", tol=1e-3)
         assert loss(fit.hmm.parameters.ravel(), *inputs)[0] == pytest.approx(peer.fun, abs=0.05)
 
 
-def test_a_fit_that_ran_out_of_passes_says_so(known_hmm, tasks_of):
-    tasks = tasks_of(known_hmm("beta"), [5] * 400)
-    (start,) = random_starts(tasks, "beta", 3, 1, seed=0)
-    cut_short, finished = newton.fit(start, tasks, max_passes=2), newton.fit(start, tasks)
+def test_a_fit_that_ran_out_of_passes_says_so(known_hmm, contracts_of):
+    contracts = contracts_of(known_hmm("beta"), [5] * 400)
+    (start,) = random_starts(contracts, "beta", 3, 1, seed=0)
+    cut_short, finished = newton.fit(start, contracts, max_passes=2), newton.fit(start, contracts)
     assert (cut_short.converged, finished.converged) == (False, True)
     assert cut_short.log_likelihood < finished.log_likelihood
-    assert cut_short.log_likelihood == pytest.approx(value_and_gradient(cut_short.hmm, pack(tasks, "beta"))[0])
+    assert cut_short.log_likelihood == pytest.approx(value_and_gradient(cut_short.hmm, pack(contracts, "beta"))[0])
 
 
-def test_two_identical_states_are_a_saddle_that_the_fit_leaves(known_hmm, tasks_of):
+def test_two_identical_states_are_a_saddle_that_the_fit_leaves(known_hmm, contracts_of):
     truth = known_hmm("gaussian")
-    tasks = tasks_of(truth, [6] * 500)
+    contracts = contracts_of(truth, [6] * 500)
     twins = truth.at(np.zeros(truth.parameters.size))
-    fit = newton.fit(twins, tasks)
+    fit = newton.fit(twins, contracts)
     assert fit.converged
     assert fit.hmm.means == pytest.approx(truth.means, abs=0.03)

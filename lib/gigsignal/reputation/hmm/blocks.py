@@ -1,4 +1,4 @@
-"""Tasks laid out for vector instructions: cache-sized blocks, all first tasks, then all second tasks, and so on."""
+"""Contracts laid out for vector instructions: cache-sized blocks, all first contracts, then all second contracts, and so on."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ import numpy as np
 from gigsignal.reputation.hmm.emissions import DISTRIBUTIONS, Family
 from gigsignal.reputation.hmm.sequences import Sequences, positions
 
-_BLOCK_TASKS = 2048
+_BLOCK_CONTRACTS = 2048
 _EDGE = 1e-6  # rescaling leaves a top rating a rounding error short of 1
 
 
@@ -15,20 +15,20 @@ class Block(NamedTuple):
     """Whole contractors, longest first, so that those who reach a step are a prefix of those who reached the last."""
 
     rows: np.ndarray
-    """(tasks,): where each task came from."""
+    """(contracts,): where each contract came from."""
     steps: np.ndarray
-    """(longest + 1,): where each step's tasks begin. Unsigned, so that numba need not look out for negative indices."""
+    """(longest + 1,): where each step's contracts begin. Unsigned, so that numba need not look out for negative indices."""
     weights: np.ndarray
     features: np.ndarray
-    """(1 + signals + covariates, tasks): ones, then Z, then X."""
+    """(1 + signals + covariates, contracts): ones, then Z, then X."""
     ends: np.ndarray
-    """(3, tasks): the weight again, in the row of a top, a bottom or an in-between rating."""
+    """(3, contracts): the weight again, in the row of a top, a bottom or an in-between rating."""
     statistics: np.ndarray
     """What the family needs of each rating."""
 
 
 def at_ends(ratings: np.ndarray) -> np.ndarray:
-    """(3, tasks): whether each rating is at the top, at the bottom, or in between."""
+    """(3, contracts): whether each rating is at the top, at the bottom, or in between."""
     top, bottom = ratings >= 1 - _EDGE, ratings <= _EDGE
     return np.stack([top, bottom, ~(top | bottom)])
 
@@ -36,7 +36,7 @@ def at_ends(ratings: np.ndarray) -> np.ndarray:
 def pack(sequences: Sequences, family: Family) -> list[Block]:
     order = np.argsort(-sequences.lengths, kind="stable")[: np.count_nonzero(sequences.lengths)]
     firsts, lengths = sequences.firsts[order], sequences.lengths[order].astype(np.int64)
-    size = len(sequences) / max(round(len(sequences) / _BLOCK_TASKS), 1)
+    size = len(sequences) / max(round(len(sequences) / _BLOCK_CONTRACTS), 1)
     cuts = np.flatnonzero(np.diff((np.cumsum(lengths) - lengths) // size)) + 1
     groups = zip(np.split(firsts, cuts), np.split(lengths, cuts), strict=True)
     return [_block(sequences, family, *group) for group in groups] if len(order) else []

@@ -34,7 +34,7 @@ def _lbfgs(hmm: Hmm, blocks: list[Block], steps: int, unit: float | np.ndarray) 
 
 
 def _information(hmm: Hmm, blocks: list[Block]) -> np.ndarray:
-    """Each parameter's squared scores, summed over tasks."""
+    """Each parameter's squared scores, summed over contracts."""
     total = np.zeros(hmm.parameters.shape)
     for block in blocks:
         add_gradient(backward(block, forward(hmm, block)).scores ** 2, *hmm.layout, block.features**2, total)

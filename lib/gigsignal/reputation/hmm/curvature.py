@@ -1,7 +1,7 @@
 """The exact Hessian of the log-likelihood, in a form that adds up over buckets of whole contractors.
 
 By Louis's identity it is the expected Hessian of a known path of states plus the variance of that path's score.
-Every parameter belongs to one state, so terms within a task form one block per state. Terms between tasks go through
+Every parameter belongs to one state, so terms within a contract form one block per state. Terms between contracts go through
 the expected score of the past given the present state, which one more forward recursion carries along.
 """
 
@@ -25,7 +25,7 @@ from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.hmm.vector_math import kernel
 
-_CHUNK_TASKS = 128  # the past's scores take states x parameters numbers a task, and should stay in the cache
+_CHUNK_CONTRACTS = 128  # the past's scores take states x parameters numbers a contract, and should stay in the cache
 _NUDGE = 1e-6
 
 
@@ -61,14 +61,14 @@ def summarise_blocks(hmm: Hmm, blocks: list[Block]) -> Summary:
         evidence += float(block.weights.sum())
         value += filtering.log_likelihood
         add_gradient(smoothing.scores, *hmm.layout, block.features, gradient)
-        half[own, :, own] += _within_tasks(hmm, block, filtering, smoothing)
-        half += _between_tasks(hmm, block, filtering, smoothing).reshape(half.shape)
+        half[own, :, own] += _within_contracts(hmm, block, filtering, smoothing)
+        half += _between_contracts(hmm, block, filtering, smoothing).reshape(half.shape)
     square = half.reshape(size, size)
     return Summary(evidence, value, gradient.ravel(), square + square.T)
 
 
-def _within_tasks(hmm: Hmm, block: Block, filtering: Forward, smoothing: Backward) -> np.ndarray:
-    """(states, parameters of a state twice): half of each task's expected second derivative plus squared score."""
+def _within_contracts(hmm: Hmm, block: Block, filtering: Forward, smoothing: Backward) -> np.ndarray:
+    """(states, parameters of a state twice): half of each contract's expected second derivative plus squared score."""
     values, (smoothed, scores), (predictor, feature) = filtering.values, smoothing, hmm.layout
     predictors = linear_predictors(hmm, block)[:MOVES]
     half = np.zeros((hmm.states, len(predictor), len(predictor)))
@@ -92,26 +92,26 @@ def _within_tasks(hmm: Hmm, block: Block, filtering: Forward, smoothing: Backwar
     return half
 
 
-def _between_tasks(hmm: Hmm, block: Block, filtering: Forward, smoothing: Backward) -> np.ndarray:
-    """(states, parameters of a state, parameters): covariances of each task's score with the scores before it."""
+def _between_contracts(hmm: Hmm, block: Block, filtering: Forward, smoothing: Backward) -> np.ndarray:
+    """(states, parameters of a state, parameters): covariances of each contract's score with the scores before it."""
     order = np.argsort(block.rows)  # contractor by contractor
     first = np.append(order < block.steps[1], True)
-    past = np.empty((hmm.states, _CHUNK_TASKS, hmm.parameters.size))
+    past = np.empty((hmm.states, _CHUNK_CONTRACTS, hmm.parameters.size))
     ahead = np.zeros((hmm.states, hmm.parameters.size))
-    gradients = np.empty((_CHUNK_TASKS, hmm.parameters.size))
+    gradients = np.empty((_CHUNK_CONTRACTS, hmm.parameters.size))
     by_state = gradients.reshape(-1, *hmm.parameters.shape).transpose(1, 2, 0)
     total = np.zeros((*hmm.parameters.shape, hmm.parameters.size))
     inputs = (*hmm.layout, block.features, block.weights, *filtering[1:], smoothing.scores)
-    for start in range(0, len(order), _CHUNK_TASKS):
-        tasks = order[start : start + _CHUNK_TASKS]
-        _carry(tasks, first[start:], *inputs, gradients, past, ahead)
-        total += by_state[:, :, : len(tasks)] @ past[:, : len(tasks)]
+    for start in range(0, len(order), _CHUNK_CONTRACTS):
+        contracts = order[start : start + _CHUNK_CONTRACTS]
+        _carry(contracts, first[start:], *inputs, gradients, past, ahead)
+        total += by_state[:, :, : len(contracts)] @ past[:, : len(contracts)]
     return total
 
 
 @kernel
 def _carry(
-    tasks: np.ndarray,
+    contracts: np.ndarray,
     first: np.ndarray,
     predictor: np.ndarray,
     feature: np.ndarray,
@@ -125,13 +125,13 @@ def _carry(
     past: np.ndarray,
     ahead: np.ndarray,
 ) -> None:
-    """Fills gradients[t], and past[k, t]: earlier tasks' score given state k, less its mean and half of gradients[t].
+    """Fills gradients[t], and past[k, t]: earlier contracts' score given state k, less its mean and half of gradients[t].
 
-    `ahead` is that score before the next task, and carries over from chunk to chunk.
+    `ahead` is that score before the next contract, and carries over from chunk to chunk.
     """
     states, width, size = len(filtered), len(predictor), gradients.shape[1]
-    for t in range(len(tasks)):
-        i = tasks[t]
+    for t in range(len(contracts)):
+        i = contracts[t]
         for k in range(states):
             for d in range(width):
                 gradients[t, k * width + d] = scores[predictor[d], k, i] * features[feature[d], i]

@@ -35,7 +35,7 @@ class Distribution:
     """The rating at a level, location and spread."""
 
     def statistics(self, ratings: np.ndarray) -> np.ndarray:
-        """(2, tasks): all that `emit` needs of ratings between the ends."""
+        """(2, contracts): all that `emit` needs of ratings between the ends."""
         if self.law == _BETA:
             return np.log([ratings, 1 - ratings])
         return np.stack([self.link(ratings), np.log(self.spread_per_rating(ratings))])
@@ -83,24 +83,24 @@ DISTRIBUTIONS: dict[Family, Distribution] = {
 def emit(
     law: int, floor: float, statistics: np.ndarray, ends: np.ndarray, values: np.ndarray, log_density: np.ndarray
 ) -> None:
-    """Fills `log_density` (states, tasks), times each task's weight.
+    """Fills `log_density` (states, contracts), times each contract's weight.
 
-    `values` (predictors, states, tasks) brings the linear predictors. Derivatives by them replace the first four.
+    `values` (predictors, states, contracts) brings the linear predictors. Derivatives by them replace the first four.
     """
-    states, tasks = log_density.shape
+    states, contracts = log_density.shape
     for k in range(states):
         excess = exp(min(values[SPREAD, k, 0], 30.0))
         inverse = 1 / (floor + excess)
         shape, log_inverse = inverse * inverse, log(inverse)
         log_gamma_shape, digamma_shape = log_gamma(shape)
         if law == _NORMAL:
-            for i in range(tasks):
+            for i in range(contracts):
                 error = (statistics[0, i] - values[LOCATION, k, i]) * inverse
                 log_density[k, i] = statistics[1, i] + (log_inverse - LOG_ROOT_TWO_PI) - 0.5 * error * error
                 values[LOCATION, k, i] = error * inverse
                 values[SPREAD, k, i] = (error * error - 1) * inverse
         elif law == _GAMMA:
-            for i in range(tasks):
+            for i in range(contracts):
                 log_ratio = values[LOCATION, k, i] - statistics[0, i]  # of -log(rating) to its mean
                 ratio = exp(log_ratio)
                 gap = log_ratio - ratio + 2 * log_inverse
@@ -108,7 +108,7 @@ def emit(
                 values[LOCATION, k, i] = shape * (1 - ratio)
                 values[SPREAD, k, i] = (gap + 1 - digamma_shape) * (-2 * shape * inverse)
         else:
-            for i in range(tasks):
+            for i in range(contracts):
                 odds = exp(values[LOCATION, k, i])
                 b = shape / (1 + odds)
                 a = b * odds
@@ -122,7 +122,7 @@ def emit(
         bottom_score = values[BOTTOM, k, 0]
         not_bottom = 1 / (1 + exp(bottom_score))
         log_not_bottom = log(not_bottom)
-        for i in range(tasks):
+        for i in range(contracts):
             top, bottom, between = ends[0, i], ends[1, i], ends[2, i]
             below, not_top = bottom + between, 1 / (1 + exp(values[TOP, k, i]))
             masses = top * values[TOP, k, i] + (top + below) * log(not_top) + bottom * bottom_score

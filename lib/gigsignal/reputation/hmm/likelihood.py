@@ -1,6 +1,6 @@
 """Forward-backward: the likelihood, its gradient, and state probabilities.
 
-Arrays here are (states, tasks), in a block's order, unless they say otherwise.
+Arrays here are (states, contracts), in a block's order, unless they say otherwise.
 """
 
 from typing import NamedTuple
@@ -19,25 +19,25 @@ TINY = 1e-150  # keeps every state barely possible, so that nothing divides by z
 class Forward(NamedTuple):
     log_likelihood: float
     values: np.ndarray
-    """(predictors, states, tasks): the emission's four scores, then where a transition leads, if one is made."""
+    """(predictors, states, contracts): the emission's four scores, then where a transition leads, if one is made."""
     filtered: np.ndarray
-    """The state during a task, given that task and the earlier ones."""
+    """The state during a contract, given that contract and the earlier ones."""
     following: np.ndarray
-    """The state during the next task, given the same."""
+    """The state during the next contract, given the same."""
 
 
 class Backward(NamedTuple):
     smoothed: np.ndarray
-    """The state during a task, given the whole sequence."""
+    """The state during a contract, given the whole sequence."""
     scores: np.ndarray
-    """(predictors, states, tasks): the log-likelihood's derivatives by the linear predictors."""
+    """(predictors, states, contracts): the log-likelihood's derivatives by the linear predictors."""
 
 
 class Track(NamedTuple):
-    """State probabilities that never see the future: (tasks, states) each, in the order of the sequences."""
+    """State probabilities that never see the future: (contracts, states) each, in the order of the sequences."""
 
     predicted: np.ndarray
-    """Just before each task."""
+    """Just before each contract."""
     following: np.ndarray
     """Just after it: filtered on its rating, then moved by its transition."""
 
@@ -62,7 +62,7 @@ def value_and_gradient(hmm: Hmm, blocks: list[Block]) -> tuple[float, np.ndarray
 
 
 def linear_predictors(hmm: Hmm, block: Block) -> np.ndarray:
-    """(predictors, states, tasks)."""
+    """(predictors, states, contracts)."""
     values = np.empty((MOVES + hmm.states - 1, hmm.states, len(block.rows)))
     _multiply(np.ascontiguousarray(hmm.parameters), *hmm.layout, block.features, values)
     return values
@@ -126,17 +126,17 @@ def _forward(
     following: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """`filtered` comes in as log-densities and `following` as zeros. `totals` gets each task's scaled likelihood."""
-    predictors, states, tasks = values.shape
+    """`filtered` comes in as log-densities and `following` as zeros. `totals` gets each contract's scaled likelihood."""
+    predictors, states, contracts = values.shape
     for k in range(states):
-        for j in range(tasks):
+        for j in range(contracts):
             filtered[k, j], totals[j] = exp(filtered[k, j] - peaks[j]), 0.0
         for move in range(MOVES, predictors):
-            for j in range(tasks):
+            for j in range(contracts):
                 values[move, k, j] = odds = exp(values[move, k, j])
                 totals[j] += odds
         for move in range(MOVES, predictors):
-            for j in range(tasks):
+            for j in range(contracts):
                 values[move, k, j] /= totals[j]
 
     for step in range(len(steps) - 1):
@@ -168,8 +168,8 @@ def _backward(
     smoothed: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """`surprise`, ones at first, is how much likelier later tasks make each next state; `moved`, zeros, is its mean."""
-    _, states, tasks = values.shape
+    """`surprise`, ones at first, is how much likelier later contracts make each next state; `moved`, zeros, is its mean."""
+    _, states, contracts = values.shape
     for step in range(len(steps) - 2, -1, -1):
         start, stop = steps[step], steps[step + 1]
         back = start - steps[max(step - 1, 0)]
@@ -185,9 +185,9 @@ def _backward(
 
     for k in range(states):
         for predictor in range(MOVES):
-            for j in range(tasks):
+            for j in range(contracts):
                 scores[predictor, k, j] = values[predictor, k, j] * smoothed[k, j]
         for to in range(1, states):
-            for j in range(tasks):
+            for j in range(contracts):
                 chance = weights[j] * filtered[k, j] * values[MOVES + to - 1, k, j]
                 scores[MOVES + to - 1, k, j] = chance * (surprise[to, j] - moved[k, j])

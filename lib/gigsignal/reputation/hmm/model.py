@@ -140,7 +140,7 @@ class Fit:
     log_likelihood: float
     """Without the prior."""
     evidence: float
-    """The total weight of the tasks."""
+    """The total weight of the contracts."""
     converged: bool
     """Whether the optimiser verified a maximum. False if it was stopped before that."""
 

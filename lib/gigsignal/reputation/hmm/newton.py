@@ -1,4 +1,4 @@
-"""Newton's method in a trust region, for several HMMs at once, in as few passes over the tasks as it can."""
+"""Newton's method in a trust region, for several HMMs at once, in as few passes over the contracts as it can."""
 
 from collections.abc import Callable, Sequence
 
@@ -19,7 +19,7 @@ _DAMPINGS = np.geomspace(1e-6, 1e12, 400)
 
 
 def finish(hmms: Sequence[Hmm], run_pass: Pass, max_passes: int = 30) -> list[Fit]:
-    """Takes each model to its maximum on tasks that only `run_pass` sees."""
+    """Takes each model to its maximum on contracts that only `run_pass` sees."""
     ascents = [_Ascent(hmm) for hmm in hmms]
     for _ in range(max_passes):
         trials = [(index, ascent.trial) for index, ascent in enumerate(ascents) if not ascent.converged]

@@ -14,7 +14,7 @@ from gigsignal.reputation.hmm.model import Fit, Hmm
 from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.hmm.starts import random_starts
 
-_FIRST_HEAT_TASKS = 2500
+_FIRST_HEAT_CONTRACTS = 2500
 _HEAT = 3  # one start in so many goes on, to a sample so many times as large
 _FINALISTS = 6  # so many always reach the finals
 
@@ -44,16 +44,16 @@ def search(sample: Sequences, family: Family, budget: Budget, seed: int) -> list
 
 
 def _tournament(runners: list[Hmm], sample: Sequences, blocks: list[Block], rng: np.random.Generator) -> Hmm:
-    """Knock-out heats on growing samples, then finals on all the tasks.
+    """Knock-out heats on growing samples, then finals on all the contracts.
 
     Each heat draws its own contractors, because a single small sample leads every start to the same accident of it.
     """
-    family, tasks, fresh = runners[0].family, _FIRST_HEAT_TASKS, True
-    while 2 * tasks <= len(sample):
+    family, contracts, fresh = runners[0].family, _FIRST_HEAT_CONTRACTS, True
+    while 2 * contracts <= len(sample):
         count = max(math.ceil(len(runners) / _HEAT), min(len(runners), _FINALISTS))
         heats = [runners[first::count] for first in range(count)]
-        runners = [_ranked(heat, pack(_subsample(sample, tasks, rng), family), fresh=fresh)[0] for heat in heats]
-        tasks, fresh = tasks * _HEAT, False
+        runners = [_ranked(heat, pack(_subsample(sample, contracts, rng), family), fresh=fresh)[0] for heat in heats]
+        contracts, fresh = contracts * _HEAT, False
     while len(runners) > 1:
         # The last few are only halved: a start may cross a plateau before it pulls ahead.
         count = math.ceil(len(runners) / (_HEAT if len(runners) > _FINALISTS else 2))
@@ -67,8 +67,8 @@ def _ranked(runners: list[Hmm], blocks: list[Block], *, fresh: bool) -> list[Hmm
     return [hmm for _, hmm in sorted(results, key=lambda result: -result[0])]
 
 
-def _subsample(sample: Sequences, tasks: int, rng: np.random.Generator) -> Sequences:
-    """Random contractors with about so many tasks. Busy ones are cut short, so that none fills the sample."""
-    order, longest = rng.permutation(len(sample.lengths)), tasks // 20
-    count = np.searchsorted(np.cumsum(sample.lengths[order].clip(max=longest)), tasks) + 1
+def _subsample(sample: Sequences, contracts: int, rng: np.random.Generator) -> Sequences:
+    """Random contractors with about so many contracts. Busy ones are cut short, so that none fills the sample."""
+    order, longest = rng.permutation(len(sample.lengths)), contracts // 20
+    count = np.searchsorted(np.cumsum(sample.lengths[order].clip(max=longest)), contracts) + 1
     return sample.select(order[:count], longest)

@@ -1,4 +1,4 @@
-"""Contractors' tasks, as the HMM takes them."""
+"""Contractors' contracts, as the HMM takes them."""
 
 from dataclasses import dataclass
 
@@ -7,23 +7,23 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Sequences:
-    """Flat tasks: each contractor's are contiguous and in time order."""
+    """Flat contracts: each contractor's are contiguous and in time order."""
 
     ratings: np.ndarray
-    """(tasks,), in [0, 1]."""
+    """(contracts,), in [0, 1]."""
     lengths: np.ndarray
-    """(contractors,): how many tasks each one has."""
+    """(contractors,): how many contracts each one has."""
     weights: np.ndarray
-    """(tasks,), in [0, 1]: the power of a task's likelihood, and the chance of a transition after it."""
+    """(contracts,), in [0, 1]: the power of a contract's likelihood, and the chance of a transition after it."""
     z: np.ndarray
-    """(tasks, signals), standardised: what is known just after a task. Drives the transition that follows it."""
+    """(contracts, signals), standardised: what is known just after a contract. Drives the transition that follows it."""
     x: np.ndarray
-    """(tasks, covariates), standardised: a task's own circumstances. Drives its rating; 0 is neutral."""
+    """(contracts, covariates), standardised: a contract's own circumstances. Drives its rating; 0 is neutral."""
 
     def __post_init__(self) -> None:
-        tasks = self.lengths.sum()
-        if (self.lengths < 0).any() or any(len(a) != tasks for a in (self.ratings, self.weights, self.z, self.x)):
-            raise ValueError(f"lengths add up to {tasks}, so ratings, weights, z and x need as many rows")
+        contracts = self.lengths.sum()
+        if (self.lengths < 0).any() or any(len(a) != contracts for a in (self.ratings, self.weights, self.z, self.x)):
+            raise ValueError(f"lengths add up to {contracts}, so ratings, weights, z and x need as many rows")
         if not all(((a >= 0) & (a <= 1)).all() for a in (self.ratings, self.weights)):
             raise ValueError("ratings and weights must lie in [0, 1]")
         if not all(a.ndim == 2 and np.isfinite(a).all() for a in (self.z, self.x)):
@@ -34,16 +34,16 @@ class Sequences:
 
     @property
     def firsts(self) -> np.ndarray:
-        """(contractors,): the row of each one's first task."""
+        """(contractors,): the row of each one's first contract."""
         return np.cumsum(self.lengths) - self.lengths
 
     def select(self, contractors: np.ndarray, longest: int | None = None) -> "Sequences":
-        """These contractors, in this order, each cut to their first `longest` tasks."""
+        """These contractors, in this order, each cut to their first `longest` contracts."""
         lengths = self.lengths[contractors].clip(max=longest)
         rows = np.repeat(self.firsts[contractors], lengths) + positions(lengths)
         return Sequences(self.ratings[rows], lengths, self.weights[rows], self.z[rows], self.x[rows])
 
 
 def positions(lengths: np.ndarray) -> np.ndarray:
-    """(tasks,): each task's place in its contractor's sequence, from 0."""
+    """(contracts,): each contract's place in its contractor's sequence, from 0."""
     return np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)

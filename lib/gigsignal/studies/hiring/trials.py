@@ -55,8 +55,8 @@ class Trials:
         stacks = []
         for first in range(0, len(members), size):
             stack = members[first : first + size]
-            task = (self.identity, self.recipe.seed, paper, stack, splits, keep_parameters)
-            key = "hiring-" + hashlib.sha256(repr(task).encode()).hexdigest()[:32]
+            arguments = (self.identity, self.recipe.seed, paper, stack, splits, keep_parameters)
+            key = "hiring-" + hashlib.sha256(repr(arguments).encode()).hexdigest()[:32]
             if key not in self.checkpoints:
                 self.progress(
                     f"{paper.layers} layers of {paper.width}, dropout {paper.dropout}: "

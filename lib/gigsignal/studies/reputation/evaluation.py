@@ -84,9 +84,9 @@ def histograms(scores: Mapping[str, pd.Series]) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def ratings_by_skill(tasks: pd.DataFrame) -> pd.DataFrame:
+def ratings_by_skill(contracts: pd.DataFrame) -> pd.DataFrame:
     """Figure 2: the commonest skills, by rising mean rating."""
-    ratings = tasks[["skills", "rating"]].explode("skills").groupby("skills").rating
+    ratings = contracts[["skills", "rating"]].explode("skills").groupby("skills").rating
     levels = {"p05": 0.05, "q1": 0.25, "median": 0.5, "q3": 0.75, "p95": 0.95}
     table = pd.DataFrame(
         {"tasks": ratings.size(), "mean": ratings.mean()} | {n: ratings.quantile(q) for n, q in levels.items()}

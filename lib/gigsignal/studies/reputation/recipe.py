@@ -24,18 +24,20 @@ class Decomposition:
     """Component A: each axis of the word vectors is a competency."""
 
     skills: pd.Series
-    """Training tasks by skill, commonest first."""
+    """Training contracts by skill, commonest first."""
     vectors: np.ndarray
     """[skills, competencies]."""
 
     @classmethod
     def learn(cls, skill_sets: pd.Series, competencies: int, seed: int) -> "Decomposition":
-        sets = skill_sets.map(tuple).value_counts().sort_index().rename_axis("skills").reset_index(name="tasks")
+        sets = skill_sets.map(tuple).value_counts().sort_index().rename_axis("skills").reset_index(name="contracts")
         skills = common_skills(sets)
         if skills.empty:
             return cls(skills, np.zeros((0, competencies)))
         sentences = [[skill for skill in names if skill in skills] for names in sets.skills]
-        return cls(skills, skill_vectors(sentences, sets.tasks.to_numpy(), list(skills.index), competencies, seed)[0])
+        return cls(
+            skills, skill_vectors(sentences, sets.contracts.to_numpy(), list(skills.index), competencies, seed)[0]
+        )
 
     def weights(self, skill_sets: pd.Series) -> np.ndarray:
         """[sets, competencies]: the softmax of the mean vector, since Equation 1's sums can be negative."""
@@ -44,28 +46,28 @@ class Decomposition:
 
 
 class Projection:
-    """One competency's view of the tasks: Y, Z and X, each multiplied by the task's weight in it."""
+    """One competency's view of the contracts: Y, Z and X, each multiplied by the contract's weight in it."""
 
-    def __init__(self, tasks: pd.DataFrame, weights: np.ndarray, training: np.ndarray) -> None:
-        self._tasks, self._weights = tasks, weights
-        self._contractors = pd.factorize(tasks.contractor_id)[0]
-        usual = Scaler.fit(tasks.loc[training, Z + X].to_numpy(float))
-        filled = tasks[Z + X].astype(float).fillna(dict(zip(Z + X, usual.means, strict=True))).to_numpy()
+    def __init__(self, contracts: pd.DataFrame, weights: np.ndarray, training: np.ndarray) -> None:
+        self._contracts, self._weights = contracts, weights
+        self._contractors = pd.factorize(contracts.contractor_id)[0]
+        usual = Scaler.fit(contracts.loc[training, Z + X].to_numpy(float))
+        filled = contracts[Z + X].astype(float).fillna(dict(zip(Z + X, usual.means, strict=True))).to_numpy()
         in_z, in_x = (np.isin(Z + X, names) & (usual.factors > 0) for names in (Z, X))
         # X has a constant, which becomes the weight itself: without it no state could explain weight times rating.
-        z, x = weights[:, None] * filled[:, in_z], weights[:, None] * np.c_[np.ones(len(tasks)), filled[:, in_x]]
+        z, x = weights[:, None] * filled[:, in_z], weights[:, None] * np.c_[np.ones(len(contracts)), filled[:, in_x]]
         self._neutral, self._x_scaler = np.r_[1, usual.means[in_x]], Scaler.fit(x[training])
         self._z, self._x = Scaler.fit(z[training]).varying(z), self._x_scaler.varying(x)
 
     def sequences(self, rows: np.ndarray | slice) -> Sequences:
-        ratings = (self._weights * self._tasks.rating.to_numpy())[rows]
+        ratings = (self._weights * self._contracts.rating.to_numpy())[rows]
         lengths = np.unique(self._contractors[rows], return_counts=True)[1]
         return Sequences(ratings, lengths, np.ones(len(ratings)), self._z[rows], self._x[rows])
 
     def expected(self, hmm: Hmm) -> np.ndarray:
-        """[tasks]: the expected emission, from strictly earlier tasks and at the usual X."""
-        rated = self._tasks.rated.to_numpy()
-        earlier = Ledger(self._contractors, rated).latest(self._contractors, np.minimum(self._tasks.ended, rated))
+        """[contracts]: the expected emission, from strictly earlier contracts and at the usual X."""
+        rated = self._contracts.rated.to_numpy()
+        earlier = Ledger(self._contractors, rated).latest(self._contractors, np.minimum(self._contracts.ended, rated))
         following = track(hmm, self.sequences(slice(None))).following
         chances = np.vstack([following, np.eye(hmm.states)[0]])[earlier]
         grid = np.linspace(self._weights.min(), self._weights.max(), _WEIGHT_GRID)

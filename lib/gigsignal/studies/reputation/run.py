@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 from gigsignal.errors import InputError
 from gigsignal.inputs.market import Market
 from gigsignal.pipeline.workspace import digest
+from gigsignal.reputation.contracts import Progress
 from gigsignal.reputation.embedding import skill_map
 from gigsignal.reputation.fit import fit_reputation
 from gigsignal.reputation.hmm.emissions import Family
@@ -21,17 +22,16 @@ from gigsignal.reputation.hmm.search import Budget, search
 from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.model import FORMAT, ReputationModel
 from gigsignal.reputation.score import score_reputation
-from gigsignal.reputation.tasks import Progress
 from gigsignal.settings.root import Settings
 from gigsignal.spark.parallel import Store
 from gigsignal.studies.reputation import evaluation
 from gigsignal.studies.reputation.recipe import Decomposition, Projection, aggregate
-from gigsignal.studies.reputation.sample import X, Z, collect_tasks, data_summary, describe, sample_market
+from gigsignal.studies.reputation.sample import X, Z, collect_contracts, data_summary, describe, sample_market
 
 Checkpoints = MutableMapping[str, bytes]
 
 _MAPPED_SKILLS = 80
-_LEAST_TEST_TASKS = 20
+_MIN_TEST_SIZE = 20
 
 
 def run_study(
@@ -42,25 +42,25 @@ def run_study(
     progress("Sampling contractors with two or more tasks")
     sample = sample_market(market, settings.reputation.study.sample_tasks, seed, store)
     default = _default_model(sample, settings, store, checkpoints, progress)
-    tasks = collect_tasks(
+    contracts = collect_contracts(
         sample, score_reputation(sample, default, settings, store, progress).predictions, default.scale
     )
-    training = (tasks.split != "test").to_numpy()
-    judged = ~training & (tasks.earlier_tasks > 0)
-    if judged.sum() < _LEAST_TEST_TASKS:
+    training = (contracts.split != "test").to_numpy()
+    judged = ~training & (contracts.earlier_tasks > 0)
+    if judged.sum() < _MIN_TEST_SIZE:
         raise InputError(
-            f"The reputation study needs {_LEAST_TEST_TASKS} test tasks that follow an earlier one, and the sample has "
+            f"The reputation study needs {_MIN_TEST_SIZE} test tasks that follow an earlier one, and the sample has "
             f"{judged.sum()}. Raise the last share of reputation.split, or reputation.study.sample_tasks."
         )
 
-    skills = Decomposition.learn(tasks.skills[training], settings.reputation.competencies, seed)
-    projections = [Projection(tasks, weights, training) for weights in skills.weights(tasks.skills).T]
+    skills = Decomposition.learn(contracts.skills[training], settings.reputation.competencies, seed)
+    projections = [Projection(contracts, weights, training) for weights in skills.weights(contracts.skills).T]
     samples = [projection.sequences(training) for projection in projections]
     grid = _search_grid(market.posts.sparkSession, samples, settings, checkpoints, progress)
     chosen = [min(fits, key=lambda fit: fit.bic) for fits in grid]
-    test = tasks.assign(paper=aggregate(projections, [fit.hmm for fit in chosen]), default=tasks.expected_rating)[
-        judged
-    ]
+    test = contracts.assign(
+        paper=aggregate(projections, [fit.hmm for fit in chosen]), default=contracts.expected_rating
+    )[judged]
 
     progress("Comparing the models on the test tasks")
     reputations, ratings = test[["running_mean", "bayesian_average", "paper", "default"]], test.rating.to_numpy()
@@ -72,10 +72,12 @@ def run_study(
         for fit in fits
     ]
     return {
-        "reputation_data": data_summary(sample, tasks),
-        "reputation_variables": describe({name: tasks[name] for name in ["rating", *Z, *X]}),
-        "reputation_inflation": evaluation.histograms({"running_mean": tasks.groupby("contractor_id").rating.mean()}),
-        "reputation_skill_ratings": evaluation.ratings_by_skill(tasks),
+        "reputation_data": data_summary(sample, contracts),
+        "reputation_variables": describe({name: contracts[name] for name in ["rating", *Z, *X]}),
+        "reputation_inflation": evaluation.histograms(
+            {"running_mean": contracts.groupby("contractor_id").rating.mean()}
+        ),
+        "reputation_skill_ratings": evaluation.ratings_by_skill(contracts),
         "reputation_skill_map": pd.DataFrame(
             {"skill": mapped.index, "x": places[:, 0], "y": places[:, 1], "tasks": mapped.to_numpy()}
         ),

@@ -1,4 +1,4 @@
-"""The paper's sample, contractors with two or more rated tasks, with its Z and X and its Table 1."""
+"""The paper's sample, contractors with two or more rated contracts, with its Z and X and its Table 1."""
 
 from dataclasses import replace
 
@@ -9,20 +9,22 @@ from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
 from gigsignal.inputs.market import Market
-from gigsignal.reputation.tasks import rated_contracts, sample_contractors
+from gigsignal.reputation.contracts import rated_contracts, sample_contractors
 from gigsignal.spark.parallel import Store
 
 Z = ["current_reputation", "money_earned", "completed_jobs", "hiring_rate"]
 X = ["invited", "relative_bid", "buyer_reputation", "rehires"]
 
 
-def sample_market(market: Market, most_tasks: int, seed: int, store: Store) -> Market:
+def sample_market(market: Market, limit: int, seed: int, store: Store) -> Market:
     """The market with only the sampled contractors' contracts, bids and profiles."""
     everything = Window.partitionBy("contractor_id")
     rated = rated_contracts(market).select("post_id", "contractor_id", F.unix_micros("rated_at").alias("rated"))
-    rated = rated.withColumn("tasks", F.count("*").over(everything)).where("tasks > 1")
-    kept = sample_contractors(rated, most_tasks, seed).withColumn("tasks", F.count("*").over(everything))
-    kept = store(kept.where("tasks > 1").select("post_id", "contractor_id", F.lit(True).alias("kept")), "study_keys")
+    rated = rated.withColumn("contracts", F.count("*").over(everything)).where("contracts > 1")
+    kept = sample_contractors(rated, limit, seed).withColumn("contracts", F.count("*").over(everything))
+    kept = store(
+        kept.where("contracts > 1").select("post_id", "contractor_id", F.lit(True).alias("kept")), "study_keys"
+    )
     if kept.isEmpty():
         raise InputError("The reputation study needs contractors with two or more rated contracts, and there are none.")
     people = F.broadcast(kept.select("contractor_id").distinct())
@@ -36,11 +38,11 @@ def sample_market(market: Market, most_tasks: int, seed: int, store: Store) -> M
     )
 
 
-def collect_tasks(sample: Market, predictions: DataFrame, scale: tuple[float, float]) -> pd.DataFrame:
-    """A row per task, by contractor and time: the default model's `predictions`, and Z and X, on a scale of [0, 1]."""
+def collect_contracts(sample: Market, predictions: DataFrame, scale: tuple[float, float]) -> pd.DataFrame:
+    """A row per contract, by contractor and time: the default model's `predictions`, and Z and X, on a scale of [0, 1]."""
     keys = ["post_id", "contractor_id"]
     posts = sample.posts.select("post_id", "skills", "employer_id", "employer_rating", "price_type")
-    tasks: pd.DataFrame = (
+    contracts: pd.DataFrame = (
         _with_totals(sample)
         .join(predictions, keys, "inner")
         .join(posts, "post_id", "inner")
@@ -49,22 +51,22 @@ def collect_tasks(sample: Market, predictions: DataFrame, scale: tuple[float, fl
         .drop("ended_at")
         .toPandas()
     )
-    tasks = tasks.sort_values(["contractor_id", "rated", "post_id"], ignore_index=True)
+    contracts = contracts.sort_values(["contractor_id", "rated", "post_id"], ignore_index=True)
     for name in ("rating", "expected_rating", "running_mean", "bayesian_average", "employer_rating"):
-        tasks[name] = (tasks[name].astype(float) - scale[0]) / (scale[1] - scale[0])
-    ratings, price_type = tasks.groupby("contractor_id").rating, tasks.price_type.fillna("")
+        contracts[name] = (contracts[name].astype(float) - scale[0]) / (scale[1] - scale[0])
+    ratings, price_type = contracts.groupby("contractor_id").rating, contracts.price_type.fillna("")
     # Hourly and fixed prices are never compared, so a bid is measured against the usual one of its kind.
-    usual_price = tasks.price.where(tasks.split != "test").groupby(price_type).transform("median")
-    return tasks.assign(
+    usual_price = contracts.price.where(contracts.split != "test").groupby(price_type).transform("median")
+    return contracts.assign(
         current_reputation=ratings.cumsum() / (ratings.cumcount() + 1),
-        relative_bid=(tasks.price / usual_price).replace(np.inf, np.nan),
-        buyer_reputation=tasks.employer_rating,
-        rehires=tasks.groupby(["contractor_id", "employer_id"]).cumcount(),
+        relative_bid=(contracts.price / usual_price).replace(np.inf, np.nan),
+        buyer_reputation=contracts.employer_rating,
+        rehires=contracts.groupby(["contractor_id", "employer_id"]).cumcount(),
     )
 
 
 def _with_totals(sample: Market) -> DataFrame:
-    """Each task's contractor's earnings, jobs and hiring rate when it was rated. A hire counts once it has ended."""
+    """Each contract's contractor's earnings, jobs and hiring rate when it was rated. A hire counts once it has ended."""
     keys = ["post_id", "contractor_id"]
     bids = sample.bids.join(sample.posts.select("post_id", "posted_at"), "post_id", "inner")
     applications = bids.selectExpr("contractor_id", "coalesce(bid_at, posted_at) AS time", "1 AS applied")
@@ -85,26 +87,26 @@ def _with_totals(sample: Market) -> DataFrame:
     return totals.where("post_id IS NOT NULL")
 
 
-def data_summary(sample: Market, tasks: pd.DataFrame) -> pd.DataFrame:
+def data_summary(sample: Market, contracts: pd.DataFrame) -> pd.DataFrame:
     """Table 1. Rows that the input cannot fill are left out."""
     latest = Window.partitionBy("contractor_id").orderBy(F.desc("valid_from"))
     profiles = sample.contractors.withColumn("version", F.row_number().over(latest)).where("version = 1")
     profiles = profiles.select(F.size("skills").alias("skills"), "country").toPandas()
-    openings = tasks.drop_duplicates("post_id").skills.map(tuple)
+    openings = contracts.drop_duplicates("post_id").skills.map(tuple)
     spreads = describe(
         {
-            "Hourly wage": tasks.price[tasks.price_type == "hourly"],
+            "Hourly wage": contracts.price[contracts.price_type == "hourly"],
             "Skills per user": profiles.skills,
             "Skills per opening": openings.map(len),
         }
     )
     counts = {
         "Applications": sample.bids.count(),
-        "Hires": len(tasks),
+        "Hires": len(contracts),
         "Openings": len(openings),
         "Skills": openings.explode().nunique(),
         "Unique skillsets": openings[openings.map(len) > 0].nunique(),
-        "Contractors": tasks.contractor_id.nunique(),
+        "Contractors": contracts.contractor_id.nunique(),
         "Countries": profiles.country.nunique(),
     }
     totals = pd.DataFrame([row for row in counts.items() if row[1]], columns=["variable", "observations"])

@@ -1,4 +1,4 @@
-"""The Spark side that fitting and scoring share: rated tasks, their context, and buckets of whole contractors."""
+"""The Spark side that fitting and scoring share: rated contracts, their context, and buckets of whole contractors."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -22,15 +22,15 @@ Progress = Callable[[str], None]
 QUANTUM = 2.0**-30
 """Sums are taken of whole multiples of this, so that no order of addition can change them."""
 
-_TASKS_IN_A_BUCKET = 50_000
+_CONTRACTS_PER_BUCKET = 50_000
 _COMPANIONS = 8
 _FAILURES = {"unfinished": "completed", "late": "on_time", "over_budget": "on_budget"}
 
 
 class Context(NamedTuple):
-    tasks: DataFrame
+    contracts: DataFrame
     calendar: Calendar
-    training_tasks: int
+    training_count: int
 
 
 def rated_contracts(market: Market) -> DataFrame:
@@ -39,7 +39,7 @@ def rated_contracts(market: Market) -> DataFrame:
     return rated.withColumns({"ongoing": F.isnull("ended_at"), "ended_at": F.coalesce("ended_at", "rated_at")})
 
 
-def rated_tasks(market: Market, scale: tuple[float, float], split: Split) -> DataFrame:
+def prepared_contracts(market: Market, scale: tuple[float, float], split: Split) -> DataFrame:
     """A row per rated contract, with its rating on [0, 1] and its times in Unix microseconds."""
     label = split.label("contractor_id", "ended_at")
     # A rating that comes before the end does not reveal how the work ends.
@@ -77,7 +77,7 @@ def with_skills(rows: pd.DataFrame) -> pd.DataFrame:
 
 def by_bucket(rows: DataFrame, key: str, market: Market, function: Work, schema: str) -> DataFrame:
     """Calls `function` on the executors, on buckets that each hold all the rows of some keys."""
-    buckets = 2 + 2 * (market.rows["contracts"] // (2 * _TASKS_IN_A_BUCKET))
+    buckets = 2 + 2 * (market.rows["contracts"] // (2 * _CONTRACTS_PER_BUCKET))
     return _by_group(rows, F.pmod(F.xxhash64(key), F.lit(buckets)), buckets, function, schema)
 
 
@@ -98,17 +98,19 @@ def _by_group(rows: DataFrame, group: Column, groups: int, function: Work, schem
     return partition_each(rows, group, groups).groupBy("bucket").applyInPandas(run, schema)
 
 
-def with_context(tasks: DataFrame, market: Market, norms: Norms, store: Store, name: str) -> Context:
-    """Stores the tasks with what `context.add_context` adds, and sums up the market's calendar."""
-    tasks, weights = _with_covariates(tasks, market), [f"weight_{d}" for d in range(norms.competencies)]
+def with_context(contracts: DataFrame, market: Market, norms: Norms, store: Store, name: str) -> Context:
+    """Stores the contracts with what `context.add_context` adds, and sums up the market's calendar."""
+    contracts, weights = _with_covariates(contracts, market), [f"weight_{d}" for d in range(norms.competencies)]
     schema = ", ".join(
-        [*(f"{name} {kind}" for name, kind in tasks.dtypes), ADDED, *(f"{weight} double" for weight in weights)]
+        [*(f"{name} {kind}" for name, kind in contracts.dtypes), ADDED, *(f"{weight} double" for weight in weights)]
     )
-    tasks = by_bucket(tasks, "rater", market, lambda bucket: add_context(bucket, norms).drop(columns="skills"), schema)
-    tasks = store(tasks, name)
+    contracts = by_bucket(
+        contracts, "rater", market, lambda bucket: add_context(bucket, norms).drop(columns="skills"), schema
+    )
+    contracts = store(contracts, name)
     sums = [*weights, *(f"{weight} * residual" for weight in weights)]
     days: pd.DataFrame = (
-        tasks.where("informs")
+        contracts.where("informs")
         .groupBy(F.expr(f"(rated - pmod(rated, {DAY})) DIV {DAY}").alias("day"))
         .agg(
             F.max("rated").alias("latest"),
@@ -120,24 +122,24 @@ def with_context(tasks: DataFrame, market: Market, norms: Norms, store: Store, n
     days = days.sort_values("day")
     totals = np.hsplit(days.filter(like="sum_").to_numpy(float) * QUANTUM, 2)
     calendar = Calendar(days.day.to_numpy(np.int64), totals[0], totals[1], int(max(days.latest, default=0)))
-    return Context(tasks, calendar, int(days.training.sum()))
+    return Context(contracts, calendar, int(days.training.sum()))
 
 
-def _with_covariates(tasks: DataFrame, market: Market) -> DataFrame:
+def _with_covariates(contracts: DataFrame, market: Market) -> DataFrame:
     """The paper's X, from the post and the winning bid. A join that could find nothing is spared."""
-    own, priced = tasks.columns, market.has("bids.price", "posts.budget_min")
+    own, priced = contracts.columns, market.has("bids.price", "posts.budget_min")
     covariates = dict.fromkeys(["employer_rating", "invited", "log_price_budget"], "NULL")
     if priced or market.has("posts.employer_rating"):
-        tasks = tasks.join(market.posts.select("post_id", "employer_rating", "budget_min"), "post_id", "left")
+        contracts = contracts.join(market.posts.select("post_id", "employer_rating", "budget_min"), "post_id", "left")
         covariates["employer_rating"] = "employer_rating"
     if priced or market.has("bids.invited"):
         hires = market.hires.select("post_id", "contractor_id", "invited", "price")
-        tasks = tasks.join(hires, ["post_id", "contractor_id"], "left")
+        contracts = contracts.join(hires, ["post_id", "contractor_id"], "left")
         covariates |= {
             "invited": "invited",
             "log_price_budget": "ln(try_divide(price, budget_min))" if priced else "NULL",
         }
-    return tasks.selectExpr(*own, *(f"double({value}) AS {name}" for name, value in covariates.items()))
+    return contracts.selectExpr(*own, *(f"double({value}) AS {name}" for name, value in covariates.items()))
 
 
 def exact_sum(value: str) -> str:
@@ -166,13 +168,13 @@ def with_companions(vocabulary: Vocabulary, market: Market) -> Vocabulary:
     return vocabulary.extended(pairs.toPandas())
 
 
-def sample_contractors(tasks: DataFrame, most_tasks: int, seed: int) -> DataFrame:
-    """Contractors in a seeded order, up to `most_tasks`. Nobody gives more than a twentieth of them: their oldest."""
+def sample_contractors(contracts: DataFrame, limit: int, seed: int) -> DataFrame:
+    """Contractors in a seeded order, up to `limit`. Nobody gives more than a twentieth of them: their oldest."""
     oldest = Window.partitionBy("contractor_id").orderBy("rated", "post_id")
     return (
-        tasks.withColumn("position", F.row_number().over(oldest))
-        .where(F.col("position") <= most_tasks // 20)
+        contracts.withColumn("position", F.row_number().over(oldest))
+        .where(F.col("position") <= limit // 20)
         .orderBy(uniform("contractor_id", seed, "sample"), "contractor_id", "position")
-        .limit(most_tasks)
+        .limit(limit)
         .drop("position")
     )
