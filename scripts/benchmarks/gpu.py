@@ -16,7 +16,7 @@ from hiring_shared import ATTRIBUTES, PAPER_RATE, made_up_pools, on_device, plai
 from gigsignal.hiring.model.fit import fit_hiring
 from gigsignal.hiring.model.fit_paper import Member, PaperRecipe, fit_paper
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.resident import Resident
+from gigsignal.hiring.model.resident import ChunkCache
 from gigsignal.hiring.model.stack import batches
 from gigsignal.settings.recipe import Recipe
 
@@ -29,7 +29,7 @@ def splits(pools: float) -> tuple[Pools, Pools]:
     return made_up_pools(max(1, round(0.65 * pools)), 0), made_up_pools(max(1, round(0.15 * pools)), 1)
 
 
-def resident(parts: tuple[Pools, Pools], device: str) -> tuple[Resident, Resident]:
+def resident(parts: tuple[Pools, Pools], device: str) -> tuple[ChunkCache, ChunkCache]:
     return on_device(parts[0], device), on_device(parts[1], device)
 
 

@@ -10,7 +10,7 @@ import torch
 
 from gigsignal.hiring.model.fit_paper import PaperRecipe
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.resident import Resident, log_softmax
+from gigsignal.hiring.model.resident import ChunkCache, log_softmax
 from gigsignal.hiring.model.scaling import per_bid, per_pool, starts_of
 from gigsignal.hiring.model.stack import batches, encoded
 
@@ -39,13 +39,13 @@ def made_up_pools(pools: int, seed: int, sizes: tuple[int, int] = (2, 26)) -> Po
     return Pools.of(counts, values, winners - starts_of(counts))
 
 
-def on_device(pools: Pools, device: str, columns: list[int] | slice = slice(None)) -> Resident:
+def on_device(pools: Pools, device: str, columns: list[int] | slice = slice(None)) -> ChunkCache:
     """The paper's inputs."""
     prepare = encoded(lambda part: np.nan_to_num(part.scaled[:, columns]), torch.device(device))
-    return Resident(lambda epoch: [pools], prepare, np.inf)
+    return ChunkCache(lambda epoch: [pools], prepare, np.inf)
 
 
-def plain_epochs(train: Resident, validation: Resident, seed: int) -> Iterator[float]:
+def plain_epochs(train: ChunkCache, validation: ChunkCache, seed: int) -> Iterator[float]:
     """Trains one network by the paper's recipe, unpadded, with torch.nn and torch.optim. Yields each validation L."""
     torch.manual_seed(seed)
     paper, inputs, random = PaperRecipe(), next(train()).inputs, np.random.default_rng(seed)
@@ -58,7 +58,7 @@ def plain_epochs(train: Resident, validation: Resident, seed: int) -> Iterator[f
         torch.nn.init.zeros_(layer.bias)
     optimiser = torch.optim.SGD(network.parameters(), lr=PAPER_RATE)
 
-    def likelihoods(data: Resident, epoch: int, size: int) -> Iterator[torch.Tensor]:
+    def likelihoods(data: ChunkCache, epoch: int, size: int) -> Iterator[torch.Tensor]:
         for batch in batches(data(epoch), size, random):
             yield log_softmax(network(batch.inputs.float())[:, 0], batch.pool, len(batch.winners))[batch.winners]
 

@@ -37,7 +37,7 @@ BASELINES = ["running_mean", "bayesian_average"]
 
 
 def boosted_trees(contracts: pd.DataFrame) -> float:
-    """Test R² of LightGBM on the contract's skills and on decayed means of earlier ratings, overall and in those skills."""
+    """Test R² of LightGBM on a contract's skills and decayed means of earlier ratings, overall and in those skills."""
     contracts = contracts.sort_values(["contractor_id", "rated", "post_id"], ignore_index=True)
     contractors, ratings = pd.factorize(contracts.contractor_id)[0], contracts.rating.to_numpy()
     training, first = (contracts.split == "train").to_numpy(), np.diff(contractors, prepend=-1) > 0

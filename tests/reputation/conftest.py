@@ -11,7 +11,7 @@ from gigsignal.reputation.calibration import calibrate
 from gigsignal.reputation.context import Calendar, add_context
 from gigsignal.reputation.embedding import learn_norms
 from gigsignal.reputation.estimates import estimate
-from gigsignal.reputation.histories import Histories, Inputs
+from gigsignal.reputation.histories import Histories, HmmScalers
 from gigsignal.reputation.hmm.search import Budget, search
 from gigsignal.reputation.model import Competency, ReputationModel
 from gigsignal.reputation.scans import DAY
@@ -81,14 +81,17 @@ def train(contracts, competencies=3):
     contracts, calendar = with_context(contracts, norms, informs=contracts.split == "train")
     training = contracts[contracts.informs]
     histories = Histories(training.head(2000), norms, calendar)
-    inputs = Inputs.fit(histories)
-    fits = [search(inputs.evidence(histories, d), "gaussian", Budget((3,), 1), 0)[0] for d in range(norms.competencies)]
+    scalers = HmmScalers.fit(histories)
+    fits = [
+        search(scalers.training_sequences(histories, d), "gaussian", Budget((3,), 1), 0)[0]
+        for d in range(norms.competencies)
+    ]
     learned = calibrate(
-        training, contracts[contracts.split == "validation"], norms, calendar, inputs, [f.hmm for f in fits]
+        training, contracts[contracts.split == "validation"], norms, calendar, scalers, [f.hmm for f in fits]
     )
     described = list(map(Competency, top_skills, fits, learned.transitions, learned.occupancy))
     parts = learned.aggregation, learned.deflation, learned.baselines
-    return ReputationModel((0, 5), Split("hash", 0, 1, 1), norms, inputs, described, *parts, skill_map, {}, [])
+    return ReputationModel((0, 5), Split("hash", 0, 1, 1), norms, scalers, described, *parts, skill_map, {}, [])
 
 
 def score(contracts, model):

@@ -126,7 +126,7 @@ def test_a_generous_employers_rating_counts_for_less(rated, trained, local):
 def test_contracts_of_weight_zero_have_no_bearing_on_an_hmm(rated, trained, local):
     contracts, calendar = local.with_context(rated, trained.norms)
     histories, hmm = Histories(contracts, trained.norms, calendar), trained.competencies[0].fit.hmm
-    everything, evidence = trained.inputs.sequences(histories, 0), trained.inputs.evidence(histories, 0)
+    everything, evidence = trained.inputs.sequences(histories, 0), trained.inputs.training_sequences(histories, 0)
     assert len(evidence) < len(everything) / 2
     assert fit(hmm, evidence, 1).log_likelihood == pytest.approx(fit(hmm, everything, 1).log_likelihood)
     np.testing.assert_allclose(

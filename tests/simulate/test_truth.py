@@ -10,7 +10,7 @@ from pytest import approx
 from gigsignal.errors import InputError
 from gigsignal.simulate import hiring
 from gigsignal.simulate.catalogue import CATEGORY_NAMES, COUNTRIES
-from gigsignal.simulate.history import Ledger
+from gigsignal.simulate.history import EventTotals
 from gigsignal.simulate.truth import true_probability
 
 
@@ -63,7 +63,7 @@ def test_true_probabilities_follow_from_the_written_inputs_alone(small):
 def test_the_ledger_leaves_out_events_at_the_same_minute():
     rng = np.random.default_rng(0)
     keys, times, values = rng.integers(6, size=(3, 200))
-    ledger = Ledger(1)
+    ledger = EventTotals(1)
     for batch in np.split(np.arange(200), [0, 50, 51]):
         ledger.add(keys[batch], times[batch], values[batch])
     earlier = (keys[:, None] == keys) & (times < times[:, None])

@@ -14,7 +14,7 @@ from gigsignal.hiring.model.scaling import softmax_within_pools
 from gigsignal.lake.published import Published
 from gigsignal.settings.attributes import price_budget
 
-_PRICES = 13
+_DEFAULT_PRICE_COUNT = 13
 _CAVEAT = (
     "This is an association, not an experiment: it shows how bids like this one fared at each price. It assumes that "
     "the rivals keep their prices and that one bid is hired. Expected revenue is price times chance, before costs."
@@ -49,13 +49,13 @@ class Advice:
                 "who hires nobody because every bid is too dear."
             )
         title = f"{describe(self.post)}\n{text.printable(f'Contractor {self.contractor_id}')}"
-        return "\n\n".join([title, text.table(columns, words=[""]), *map(text.paragraph, [*notes, _CAVEAT])])
+        return "\n\n".join([title, text.table(columns, left_aligned=[""]), *map(text.paragraph, [*notes, _CAVEAT])])
 
 
 def advise(published: Published, post_id: str, contractor_id: str, prices: Sequence[float] | None = None) -> Advice:
     """Without `prices`, it spans the post's budget and its usual bids. Prices that training never saw are left out."""
     pool, contractor_id = Pool.read(published, str(post_id)), str(contractor_id)
-    low, high = _seen_prices(pool)
+    low, high = _trained_price_range(pool)
     rivals, notes = pool.attributes.drop(contractor_id, errors="ignore"), []
     if rivals.empty:
         raise GigsignalError(f"Post {post_id!r} has no rival bid, so the model has nothing to compare a price with.")
@@ -65,7 +65,7 @@ def advise(published: Published, post_id: str, contractor_id: str, prices: Seque
         (bid, assumed), current = unmade_bid(published, pool, contractor_id), np.nan
         notes.append(assumed)
 
-    wanted = _usual_prices(pool, current, low, high) if prices is None else _checked(prices)
+    wanted = _default_prices(pool, current, low, high) if prices is None else _checked_prices(prices)
     # The range is stored in single precision.
     tried = wanted[(wanted >= low * (1 - 1e-6)) & (wanted <= high * (1 + 1e-6))]
     limits = f"For such a post, training saw prices from {text.amount(low)} to {text.amount(high)}"
@@ -91,7 +91,7 @@ def advise(published: Published, post_id: str, contractor_id: str, prices: Seque
     return Advice(pool.post, contractor_id, pd.DataFrame(rows), notes)
 
 
-def _seen_prices(pool: Pool) -> tuple[float, float]:
+def _trained_price_range(pool: Pool) -> tuple[float, float]:
     """The prices that training saw for this type of post, both as sums and against the budget."""
     price_type, budget_min = pool.post.price_type or "fixed", pool.post.budget_min
     seen = pool.model.price_range.get(price_type, {})
@@ -114,19 +114,19 @@ def _asked_prices(pool: Pool) -> pd.Series:
     return bids.price if "price" in bids else pool.post.budget_min * (1 + bids.price_budget)
 
 
-def _usual_prices(pool: Pool, current: float, low: float, high: float) -> np.ndarray:
+def _default_prices(pool: Pool, current: float, low: float, high: float) -> np.ndarray:
     """Round prices over the budget and the middle four fifths of the bids, and the current one."""
     post = pool.post
     marks = np.array([*_asked_prices(pool).quantile([0.1, 0.9]), post.budget_min, 2 * post.budget - post.budget_min])
     marks = marks[marks > 0]
     if not len(marks):
         raise GigsignalError(f"Post {post.post_id!r} has no budget and no priced bid. Say which prices to try.")
-    steps = np.geomspace(0.8 * marks.min(), marks.max(), _PRICES)
+    steps = np.geomspace(0.8 * marks.min(), marks.max(), _DEFAULT_PRICE_COUNT)
     rounded = np.clip([float(f"{price:.2g}") for price in steps], low, high)
     return np.union1d(rounded, [] if np.isnan(current) else [current])
 
 
-def _checked(prices: Sequence[float]) -> np.ndarray:
+def _checked_prices(prices: Sequence[float]) -> np.ndarray:
     wanted = np.unique(np.asarray(prices, float))
     if not len(wanted) or not (np.isfinite(wanted) & (wanted > 0)).all():
         raise GigsignalError(f"Prices must be one or more positive numbers, not {prices}.")

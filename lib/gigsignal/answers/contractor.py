@@ -32,7 +32,10 @@ class ContractorExplanation:
             "evidence": now.evidence.map("{:.1f}".format),
             "state": [f"level {state}" if state else "entry" for state in now.state],
         }
-        parts = [text.printable(f"Contractor {self.contractor_id}: {count}"), text.table(today, words=["competency"])]
+        parts = [
+            text.printable(f"Contractor {self.contractor_id}: {count}"),
+            text.table(today, left_aligned=["competency"]),
+        ]
         legend = (
             "A rating is the one to expect, with its standard error, before any skill's offset. Evidence counts "
             "contracts by their weight in the competency."
@@ -64,7 +67,7 @@ class ContractorExplanation:
             "change": moves.change.map("{:+.2f}".format),
             "to": moves.expected_rating.map("{:.2f}".format),
         }
-        return text.table(columns, words=["moved most by post"])
+        return text.table(columns, left_aligned=["moved most by post"])
 
 
 def explain_contractor(published: Published, contractor_id: str) -> ContractorExplanation:

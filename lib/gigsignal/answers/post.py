@@ -60,10 +60,14 @@ class PostExplanation:
             signed = sign * parts.loc[bids.contractor_id]
             strongest = zip(signed.idxmax(axis=1), signed.max(axis=1), strict=True)
             columns[name] = [f"{cause} {sign * size:+.2f}" if size >= _NEGLIGIBLE else "" for cause, size in strongest]
-        return text.table(columns, words=["contractor", "raised most by", "lowered most by"])
+        return text.table(columns, left_aligned=["contractor", "raised most by", "lowered most by"])
 
     def _details(self, bid: pd.Series) -> str:
-        main = self._of(bid.contractor_id).head(_SHOWN_ATTRIBUTES).sort_values("contribution", ascending=False)
+        main = (
+            self._contributions_of(bid.contractor_id)
+            .head(_SHOWN_ATTRIBUTES)
+            .sort_values("contribution", ascending=False)
+        )
         title = f"Contractor {bid.contractor_id}, rank {bid['rank']}"
         parts = [*main.contribution, bid.utility_gap - main.contribution.sum(), bid.utility_gap]
         columns = {
@@ -72,9 +76,9 @@ class PostExplanation:
             "pool mean": [*text.cells(main.pool_mean, text.amount), "", ""],
             "contribution": [f"{part:+.2f}" for part in parts],
         }
-        return text.table(columns, words=[title])
+        return text.table(columns, left_aligned=[title])
 
-    def _of(self, contractor_id: str) -> pd.DataFrame:
+    def _contributions_of(self, contractor_id: str) -> pd.DataFrame:
         """A bid's contributions that show at two decimals, the largest first."""
         rows = self.contributions
         own = rows[(rows.contractor_id == contractor_id) & (rows.contribution.abs() >= _NEGLIGIBLE)]

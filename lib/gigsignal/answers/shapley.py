@@ -12,7 +12,7 @@ import pandas as pd
 
 MISSING = "missing_values"
 """What a bid lacks counts as one thing, because attributes go missing together: a newcomer has no rating at all."""
-_MOST_ORDERS, _MOST_SCORED_BIDS = 64, 60_000
+_MAX_ORDERS, _MAX_SCORED_BIDS = 64, 60_000
 
 
 def contributions(attributes: pd.DataFrame, utilities: Callable[[np.ndarray], np.ndarray]) -> pd.DataFrame:
@@ -37,6 +37,6 @@ def _orders(players: np.ndarray, bids: int) -> list[np.ndarray]:
     """Random orders, each with its reverse, which shares any interaction of two attributes equally."""
     if not len(players):
         return []
-    pairs = np.clip(_MOST_SCORED_BIDS // (len(players) * bids), 2, _MOST_ORDERS) // 2
+    pairs = np.clip(_MAX_SCORED_BIDS // (len(players) * bids), 2, _MAX_ORDERS) // 2
     forward = np.random.default_rng(0).permuted(np.tile(players, (pairs, 1)), axis=1)
     return [*forward, *forward[:, ::-1]]

@@ -27,11 +27,11 @@ def cells(values: Iterable[float], spell: Callable[[float], str]) -> list[str]:
     return ["" if pd.isna(value) else spell(value) for value in values]
 
 
-def table(columns: Mapping[str, Iterable[object]], words: Iterable[str] = ()) -> str:
-    """Columns are set to the right, except for those named in `words`."""
+def table(columns: Mapping[str, Iterable[object]], left_aligned: Iterable[str] = ()) -> str:
+    """Columns are set to the right, except for those named in `left_aligned`."""
     padded = []
     for name, values in columns.items():
         texts = [printable(value) for value in (name, *values)]
         width = max(map(len, texts))
-        padded.append([text.ljust(width) if name in words else text.rjust(width) for text in texts])
+        padded.append([text.ljust(width) if name in left_aligned else text.rjust(width) for text in texts])
     return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))

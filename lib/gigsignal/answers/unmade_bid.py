@@ -8,25 +8,27 @@ from gigsignal.errors import GigsignalError
 from gigsignal.lake.published import Published
 from gigsignal.settings.attributes import BY_COUNTRY
 
-_GROWING = ["job_count", "review_count"]
+_GROWING_COUNTS = ["job_count", "review_count"]
 """They never fall, so they tell which bid is the latest."""
 _SKILL_MATCHES = ["profile_skill_match", "history_skill_match"]
-_LIKE_THE_POOL = ["period_days", *BY_COUNTRY]
-_NONE = ["invited", "rehires"]
+_ASSUMED_POOL_MEDIAN = ["period_days", *BY_COUNTRY]
+_ASSUMED_ZERO = ["invited", "rehires"]
 
 
 def unmade_bid(published: Published, pool: Pool, contractor_id: str) -> tuple[pd.Series, str]:
     """The model's attributes, whose prices are still to be set, and a note on what was assumed."""
     attributes = pool.attributes.columns
     # A busy bidder is in every row group, so most columns are read for one bid alone.
-    scanned = attributes.intersection([*_GROWING, *_SKILL_MATCHES, "earning_score"])
+    scanned = attributes.intersection([*_GROWING_COUNTS, *_SKILL_MATCHES, "earning_score"])
     bids = published.table("bid_features", ["post_id", *scanned], contractor_id=[contractor_id])
     if bids.empty:
         raise GigsignalError(
             f"Contractor {contractor_id!r} has no bid on any post in {published.place}, so their profile is unknown."
         )
     posts = published.table("pools", ["post_id", "category", "skills"], post_id=list(bids.post_id))
-    bids = bids.sort_values([*attributes.intersection(_GROWING), "post_id"], na_position="first", ignore_index=True)
+    bids = bids.sort_values(
+        [*attributes.intersection(_GROWING_COUNTS), "post_id"], na_position="first", ignore_index=True
+    )
     posts = posts.set_index("post_id").loc[bids.post_id].reset_index()
 
     latest = {"post_id": [bids.post_id.iloc[-1]], "contractor_id": [contractor_id]}
@@ -38,10 +40,10 @@ def unmade_bid(published: Published, pool: Pool, contractor_id: str) -> tuple[pd
     if matches := list(attributes.intersection(_SKILL_MATCHES)):
         bid[matches] = _skill_matches(bids[matches], posts, skills_of(pool.post))
         assumed.append(f"{_listed(bid[matches])}, from their bids on posts with these skills")
-    if typical := list(attributes.intersection(_LIKE_THE_POOL)):
+    if typical := list(attributes.intersection(_ASSUMED_POOL_MEDIAN)):
         bid[typical] = pool.attributes[typical].median()
         assumed.append(f"{_listed(bid[typical])}, the pool's median")
-    if zeros := list(attributes.intersection(_NONE)):
+    if zeros := list(attributes.intersection(_ASSUMED_ZERO)):
         bid[zeros] = 0 * pool.attributes[zeros].median()  # missing where the rivals' are
         assumed.append(_listed(bid[zeros]))
     return bid, f"This bid has not been made. Assumed: {'; '.join(assumed)}."

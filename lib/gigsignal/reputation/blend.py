@@ -64,6 +64,7 @@ class Blend:
 def fit_blend(signals: Signals) -> Blend:
     """Fits every variant to the contracts that have a history. Penalties are cross-validated within them."""
     parts = {signal.name: {signal.part} for signal in signals.declared()}
+    # Each term (the intercept, a signal or a product) needs some parts, and a variant uses it only if it has them all.
     names, needs = list(parts), [set(), *parts.values(), *(parts[a] | parts[b] for a, b in _PAIRS)]
     norms, scaler = signals.histories.norms, _fit_scaler(signals)
     folds = [_moments(signals, scaler, names, fold) for fold in range(_FOLDS)]

@@ -11,8 +11,8 @@ from gigsignal.reputation.arrays import Array
 from gigsignal.reputation.blend import PUBLISHED, fit_blend
 from gigsignal.reputation.competencies import Norms
 from gigsignal.reputation.context import Calendar
-from gigsignal.reputation.estimates import expertise_at, predict, present
-from gigsignal.reputation.histories import Histories, Inputs
+from gigsignal.reputation.estimates import expertise_at, predict, rows_for_today
+from gigsignal.reputation.histories import Histories, HmmScalers
 from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.kalman import Kalman
 from gigsignal.reputation.model import Aggregation, Baselines, Deflation
@@ -38,24 +38,29 @@ class Calibration:
 
 
 def calibrate(
-    contracts: pd.DataFrame, judged: pd.DataFrame, norms: Norms, calendar: Calendar, inputs: Inputs, hmms: Sequence[Hmm]
+    contracts: pd.DataFrame,
+    validation: pd.DataFrame,
+    norms: Norms,
+    calendar: Calendar,
+    scalers: HmmScalers,
+    hmms: Sequence[Hmm],
 ) -> Calibration:
-    """Learns from `contracts`, and only measures on the validation contracts among the histories in `judged`."""
+    """Learns from `contracts`, and only measures on the validation contracts among the histories in `validation`."""
     training = Histories(contracts, norms, calendar)
     some = training.contracts[training.contractors % (1 + len(training) // _SMALL_SAMPLE) == 0]
     kalman = Kalman.fit(Histories(some, norms, calendar))
-    signals = Signals(training, inputs, hmms, kalman)
+    signals = Signals(training, scalers, hmms, kalman)
     aggregation = _with_entry(training, Aggregation(kalman, fit_blend(signals), np.zeros(len(hmms))))
-    reputations = expertise_at(signals, aggregation, *present(training, training.rated.max()))[:, :, 0]
+    reputations = expertise_at(signals, aggregation, *rows_for_today(training, training.rated.max()))[:, :, 0]
     expertise, experienced = predict(signals, aggregation).expertise, training.earlier >= 0
     deflation = fit_deflation([expertise, expertise[experienced]], [reputations.ravel()])
     baselines = _fit_baselines(training)
 
     errors = {}
-    if (judged.split == "validation").any():
-        held_out = Signals(Histories(judged, norms, calendar), inputs, hmms, kalman)
+    if (validation.split == "validation").any():
+        held_out = Signals(Histories(validation, norms, calendar), scalers, hmms, kalman)
         errors = _validate(held_out, aggregation, baselines)
-    moves = [_average_moves(signals, inputs, hmm, d) for d, hmm in enumerate(hmms)]
+    moves = [_average_moves(signals, scalers, hmm, d) for d, hmm in enumerate(hmms)]
     transitions, occupancy = map(list, zip(*moves, strict=True))
     return Calibration(aggregation, deflation, baselines, transitions, occupancy, errors, int(experienced.sum()))
 
@@ -101,21 +106,21 @@ def _fit_baselines(histories: Histories) -> Baselines:
 def _validate(signals: Signals, aggregation: Aggregation, baselines: Baselines) -> dict[str, float]:
     histories = signals.histories
     counts, totals = histories.earlier_ratings()
-    judged = (histories.contracts.split == "validation").to_numpy() & (counts > 0)
-    if not judged.any():
+    measured = (histories.contracts.split == "validation").to_numpy() & (counts > 0)
+    if not measured.any():
         return {}
     predictions = {
         PUBLISHED: predict(signals, aggregation).ratings[:, 0],
         **{name: baselines.calibrated(name, raw) for name, raw in baselines.raw(counts, totals).items()},
         "constant": baselines.prior_rating,
     }
-    return {name: float(np.mean((values - histories.ratings)[judged] ** 2)) for name, values in predictions.items()}
+    return {name: float(np.mean((values - histories.ratings)[measured] ** 2)) for name, values in predictions.items()}
 
 
-def _average_moves(signals: Signals, inputs: Inputs, hmm: Hmm, competency: int) -> tuple[np.ndarray, np.ndarray]:
+def _average_moves(signals: Signals, scalers: HmmScalers, hmm: Hmm, competency: int) -> tuple[np.ndarray, np.ndarray]:
     """The transition matrix and the states' shares, over contracts weighted by their part in the competency."""
     rows = slice(None, None, 1 + len(signals.histories) // _SMALL_SAMPLE)
-    sequences = inputs.sequences(signals.histories, competency)
+    sequences = scalers.sequences(signals.histories, competency)
     presence = signals.tracks[competency].predicted[rows] * sequences.weights[rows, None] + 1e-12
     moves = special.softmax(hmm.parts.moves[..., :1] + hmm.parts.moves[..., 1:] @ sequences.z[rows].T, axis=1)
     averaged = np.einsum("kln,nk->kl", moves, presence / presence.sum(axis=0))

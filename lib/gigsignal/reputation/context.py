@@ -9,7 +9,7 @@ from gigsignal.history.ledger import NEVER, Ledger
 from gigsignal.reputation.competencies import Norms
 from gigsignal.reputation.scans import DAY, fading, running_sums
 
-ADDED = "cutoff long, residual double, peers double, peer_total double, peer_time long, rehires double"
+CONTEXT_SCHEMA = "cutoff long, residual double, peers double, peer_total double, peer_time long, rehires double"
 """The columns that `add_context` adds, besides `weight_0`, `weight_1` and so on."""
 
 _LEVEL_PRIOR_COUNT = 20.0
@@ -55,18 +55,18 @@ class Calendar:
     now: int
     """The time of the latest rating."""
 
-    def level(self, half_life_days: float, *, pooled: bool = False) -> "Level":
+    def level(self, half_life_days: float, *, pooled: bool = False) -> "MarketLevel":
         """The recent mean residual in each competency, or in all of them together."""
         sums = [part.sum(axis=1, keepdims=True) if pooled else part for part in (self.weights, self.residuals)]
         days = np.r_[self.days[0] - 1 if len(self.days) else 0, self.days]
         keep = fading(np.diff(days, prepend=days[0]) * DAY, half_life_days)[:, None]
         never = np.zeros(len(days), dtype=bool)
         weights, residuals = (running_sums(np.pad(part, ((1, 0), (0, 0))), never, keep) for part in sums)
-        return Level(days, weights, residuals, half_life_days)
+        return MarketLevel(days, weights, residuals, half_life_days)
 
 
 @dataclass(frozen=True)
-class Level:
+class MarketLevel:
     """Faded sums at the end of each day. The first row is empty."""
 
     days: np.ndarray

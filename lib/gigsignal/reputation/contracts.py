@@ -11,15 +11,15 @@ from pyspark.sql import functions as F
 from gigsignal.inputs.market import Market
 from gigsignal.models.splits import Split, uniform
 from gigsignal.reputation.competencies import Norms, Vocabulary
-from gigsignal.reputation.context import ADDED, Calendar, add_context
+from gigsignal.reputation.context import CONTEXT_SCHEMA, Calendar, add_context
 from gigsignal.reputation.scans import DAY
 from gigsignal.settings.input_tables import SKILL_SEPARATOR, SUB_RATINGS
 from gigsignal.spark.parallel import Store, exempt_libraries_from_collection, partition_each
 
-Work = Callable[[pd.DataFrame], pd.DataFrame]
+FrameFunction = Callable[[pd.DataFrame], pd.DataFrame]
 Progress = Callable[[str], None]
 
-QUANTUM = 2.0**-30
+SUM_UNIT = 2.0**-30
 """Sums are taken of whole multiples of this, so that no order of addition can change them."""
 
 _CONTRACTS_PER_BUCKET = 50_000
@@ -27,7 +27,7 @@ _COMPANIONS = 8
 _FAILURES = {"unfinished": "completed", "late": "on_time", "over_budget": "on_budget"}
 
 
-class Context(NamedTuple):
+class ContractsInContext(NamedTuple):
     contracts: DataFrame
     calendar: Calendar
     training_count: int
@@ -75,19 +75,19 @@ def with_skills(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(skills=np.fromiter(sets, object, len(joined))[codes])
 
 
-def by_bucket(rows: DataFrame, key: str, market: Market, function: Work, schema: str) -> DataFrame:
+def by_bucket(rows: DataFrame, key: str, market: Market, function: FrameFunction, schema: str) -> DataFrame:
     """Calls `function` on the executors, on buckets that each hold all the rows of some keys."""
     buckets = 2 + 2 * (market.rows["contracts"] // (2 * _CONTRACTS_PER_BUCKET))
     return _by_group(rows, F.pmod(F.xxhash64(key), F.lit(buckets)), buckets, function, schema)
 
 
-def for_each_share(sample: DataFrame, shares: int, function: Work, schema: str) -> pd.DataFrame:
+def for_each_share(sample: DataFrame, shares: int, function: FrameFunction, schema: str) -> pd.DataFrame:
     """Calls `function` on the executors with the whole sample, once for each value of a new column, `share`."""
     copies = sample.withColumn("share", F.explode(F.sequence(F.lit(0), F.lit(shares - 1))))
     return _by_group(copies, F.col("share"), shares, function, schema).toPandas()
 
 
-def _by_group(rows: DataFrame, group: Column, groups: int, function: Work, schema: str) -> DataFrame:
+def _by_group(rows: DataFrame, group: Column, groups: int, function: FrameFunction, schema: str) -> DataFrame:
     """A grouped pandas UDF in which each of the groups 0, 1, ... is a Spark task of its own."""
 
     def run(frame: pd.DataFrame) -> pd.DataFrame:
@@ -98,11 +98,15 @@ def _by_group(rows: DataFrame, group: Column, groups: int, function: Work, schem
     return partition_each(rows, group, groups).groupBy("bucket").applyInPandas(run, schema)
 
 
-def with_context(contracts: DataFrame, market: Market, norms: Norms, store: Store, name: str) -> Context:
+def with_context(contracts: DataFrame, market: Market, norms: Norms, store: Store, name: str) -> ContractsInContext:
     """Stores the contracts with what `context.add_context` adds, and sums up the market's calendar."""
     contracts, weights = _with_covariates(contracts, market), [f"weight_{d}" for d in range(norms.competencies)]
     schema = ", ".join(
-        [*(f"{name} {kind}" for name, kind in contracts.dtypes), ADDED, *(f"{weight} double" for weight in weights)]
+        [
+            *(f"{name} {kind}" for name, kind in contracts.dtypes),
+            CONTEXT_SCHEMA,
+            *(f"{weight} double" for weight in weights),
+        ]
     )
     contracts = by_bucket(
         contracts, "rater", market, lambda bucket: add_context(bucket, norms).drop(columns="skills"), schema
@@ -120,9 +124,9 @@ def with_context(contracts: DataFrame, market: Market, norms: Norms, store: Stor
         .toPandas()
     )
     days = days.sort_values("day")
-    totals = np.hsplit(days.filter(like="sum_").to_numpy(float) * QUANTUM, 2)
+    totals = np.hsplit(days.filter(like="sum_").to_numpy(float) * SUM_UNIT, 2)
     calendar = Calendar(days.day.to_numpy(np.int64), totals[0], totals[1], int(max(days.latest, default=0)))
-    return Context(contracts, calendar, int(days.training.sum()))
+    return ContractsInContext(contracts, calendar, int(days.training.sum()))
 
 
 def _with_covariates(contracts: DataFrame, market: Market) -> DataFrame:
@@ -143,8 +147,8 @@ def _with_covariates(contracts: DataFrame, market: Market) -> DataFrame:
 
 
 def exact_sum(value: str) -> str:
-    """SQL for a sum in units of `QUANTUM`."""
-    return f"sum(CAST(rint({value} * {1 / QUANTUM}D) AS LONG))"
+    """SQL for a sum in units of `SUM_UNIT`."""
+    return f"sum(CAST(rint({value} * {1 / SUM_UNIT}D) AS LONG))"
 
 
 def with_companions(vocabulary: Vocabulary, market: Market) -> Vocabulary:

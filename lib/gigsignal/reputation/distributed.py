@@ -13,8 +13,8 @@ from pyspark.sql import functions as F
 
 from gigsignal.inputs.market import Market
 from gigsignal.reputation.competencies import Norms
-from gigsignal.reputation.contracts import Context, Progress, by_bucket, for_each_share, sample_contractors
-from gigsignal.reputation.histories import Histories, Inputs
+from gigsignal.reputation.contracts import ContractsInContext, Progress, by_bucket, for_each_share, sample_contractors
+from gigsignal.reputation.histories import Histories, HmmScalers
 from gigsignal.reputation.hmm import curvature, newton
 from gigsignal.reputation.hmm.model import Fit, Hmm
 from gigsignal.reputation.hmm.search import Budget, search
@@ -26,37 +26,37 @@ _SEARCHED_CONTRACTS_PER_PARTITION = 10_000
 
 
 def fit_hmms(
-    context: Context,
+    context: ContractsInContext,
     market: Market,
     norms: Norms,
     settings: ReputationSettings,
     seed: int,
     store: Store,
     progress: Progress,
-) -> tuple[Inputs, list[Fit]]:
+) -> tuple[HmmScalers, list[Fit]]:
     """Each competency's best HMM by BIC, at its maximum on all the training contracts."""
     training, calendar = context.contracts.where("trains"), context.calendar
     sampled = context.training_count > settings.search_tasks
     sample = sample_contractors(training, settings.search_tasks, seed) if sampled else training
     progress("Searching each competency's states and emission family")
-    inputs, fits = _search(sample, min(context.training_count, settings.search_tasks), context, norms, settings, seed)
+    scalers, fits = _search(sample, min(context.training_count, settings.search_tasks), context, norms, settings, seed)
     if not sampled:
-        return inputs, fits
+        return scalers, fits
 
     def pack(bucket: pd.DataFrame) -> pd.DataFrame:
         histories = Histories(bucket, norms, calendar)
-        packed = [to_bytes(inputs.evidence(histories, d)) for d in range(len(fits))]
+        packed = [to_bytes(scalers.training_sequences(histories, d)) for d in range(len(fits))]
         return pd.DataFrame({"competency": range(len(fits)), "sequences": packed})
 
     # Packed once, so that a pass costs no shuffle.
     buckets = store(by_bucket(training, "contractor_id", market, pack, "competency int, sequences binary"), "sequences")
     progress(f"Fitting {len(fits)} HMMs to {context.training_count:,} tasks")
-    return inputs, newton.finish([fit.hmm for fit in fits], passes_over(buckets), settings.max_passes)
+    return scalers, newton.finish([fit.hmm for fit in fits], passes_over(buckets), settings.max_passes)
 
 
 def _search(
-    sample: DataFrame, size: int, context: Context, norms: Norms, settings: ReputationSettings, seed: int
-) -> tuple[Inputs, list[Fit]]:
+    sample: DataFrame, size: int, context: ContractsInContext, norms: Norms, settings: ReputationSettings, seed: int
+) -> tuple[HmmScalers, list[Fit]]:
     """Every partition gets the whole sample, and a share of the pairs of competency and family."""
     units = list(product(range(norms.competencies), dict.fromkeys(settings.families)))
     shares = min(len(units), 2 + size * len(units) // _SEARCHED_CONTRACTS_PER_PARTITION)
@@ -64,20 +64,24 @@ def _search(
 
     def search_share(contracts: pd.DataFrame) -> pd.DataFrame:
         histories = Histories(contracts, norms, calendar)
-        inputs, rows = Inputs.fit(histories), []
+        scalers, rows = HmmScalers.fit(histories), []
         for unit in range(contracts.share.iloc[0], len(units), shares):
             competency, family = units[unit]
-            best = min(search(inputs.evidence(histories, competency), family, budget, seed), key=lambda fit: fit.bic)
+            best = min(
+                search(scalers.training_sequences(histories, competency), family, budget, seed), key=lambda fit: fit.bic
+            )
             rows.append((unit, competency, best.bic, json.dumps(best.to_dict())))
         found = pd.DataFrame(rows, columns=["unit", "competency", "bic", "fit"])
-        return found.assign(inputs=TypeAdapter(Inputs).dump_json(inputs).decode())
+        return found.assign(inputs=TypeAdapter(HmmScalers).dump_json(scalers).decode())
 
     found = (
         for_each_share(sample, shares, search_share, "unit int, competency int, bic double, fit string, inputs string")
         .sort_values(["competency", "bic", "unit"])
         .drop_duplicates("competency")
     )
-    return TypeAdapter(Inputs).validate_json(found.inputs.iloc[0]), [Fit.from_dict(json.loads(f)) for f in found.fit]
+    return TypeAdapter(HmmScalers).validate_json(found.inputs.iloc[0]), [
+        Fit.from_dict(json.loads(f)) for f in found.fit
+    ]
 
 
 def passes_over(buckets: DataFrame) -> newton.Pass:

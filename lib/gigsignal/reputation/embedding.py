@@ -16,14 +16,14 @@ from gigsignal.reputation.model import MappedSkill
 
 _DIMENSIONS = 32
 _TOKENS = 400_000  # the corpus is this many skills, drawn from the sets, so a small market gets many epochs
-_MOST_EPOCHS = 100
+_MAX_EPOCHS = 100
 _SHARPNESS = 8.0  # multiplies a skill's cosine to each cluster before the softmax
-_LEAST_WEIGHT = 0.05  # smaller ones become 0, which spares an HMM most of the contracts
-_MOST_LEARNED = 3000
-_RARE = 5  # a skill with fewer contracts is placed by its companions...
-_LEAST_COVERAGE = 0.8  # ...unless the others make up less than this share of all mentions
+_MIN_WEIGHT = 0.05  # smaller ones become 0, which spares an HMM most of the contracts
+_MAX_LEARNED = 3000
+_MIN_SKILL_CONTRACTS = 5  # a skill with fewer contracts is placed by its companions...
+_MIN_COVERAGE = 0.8  # ...unless the others make up less than this share of all mentions
 _EASE_PRIOR_COUNT = 10.0
-LEAST_SPREAD = 1e-3
+MIN_SPREAD = 1e-3
 _MAPPED_SKILLS = 120
 _TOP_SKILLS = 8
 
@@ -37,7 +37,7 @@ def learn_norms(sets: pd.DataFrame, competencies: int, seed: int) -> tuple[Norms
     counts = common_skills(sets)
     vocabulary, contracts = Vocabulary(list(counts.index), {}), counts.to_numpy()
     with threadpool_limits(1):  # sums in a fixed order
-        vectors = _directions(sets, vocabulary.learned, seed)
+        vectors = _skill_directions(sets, vocabulary.learned, seed)
         weights = _soft_clusters(vectors, contracts, competencies, seed)
         places = skill_map(vectors[:_MAPPED_SKILLS], seed)
     typical = np.argsort(-contracts[:, None] * weights**3, axis=0, kind="stable").T
@@ -59,8 +59,8 @@ def common_skills(sets: pd.DataFrame) -> pd.Series:
     counts = (
         pd.Series(sets.contracts.to_numpy()[rows]).groupby(skills).sum().sort_values(ascending=False, kind="stable")
     )
-    needed = counts.cumsum() - counts < _LEAST_COVERAGE * counts.sum()
-    return counts[(counts >= _RARE) | needed].head(_MOST_LEARNED)
+    needed = counts.cumsum() - counts < _MIN_COVERAGE * counts.sum()
+    return counts[(counts >= _MIN_SKILL_CONTRACTS) | needed].head(_MAX_LEARNED)
 
 
 def skill_vectors(
@@ -70,7 +70,7 @@ def skill_vectors(
     sizes = np.array([len(sentence) for sentence in sentences])
     # Training costs the square of a sentence's length, so long ones make the corpus shorter.
     draws = int(_TOKENS * counts.sum() / (counts @ (sizes * np.maximum(sizes / 4, 1))))
-    draws = min(draws, _MOST_EPOCHS * int(counts.sum()))
+    draws = min(draws, _MAX_EPOCHS * int(counts.sum()))
     drawn = np.random.default_rng(seed).choice(len(sentences), draws, p=counts / counts.sum())
     model = Word2Vec(
         vector_size=dimensions,
@@ -97,7 +97,7 @@ def skill_map(vectors: np.ndarray, seed: int) -> np.ndarray:
     return embedding.fit_transform(vectors)
 
 
-def _directions(sets: pd.DataFrame, skills: list[str], seed: int) -> np.ndarray:
+def _skill_directions(sets: pd.DataFrame, skills: list[str], seed: int) -> np.ndarray:
     if len(skills) < 2:
         return np.ones((len(skills), 1))
     known = set(skills)
@@ -117,7 +117,7 @@ def _soft_clusters(vectors: np.ndarray, contracts: np.ndarray, count: int, seed:
         return np.eye(len(vectors), max(len(vectors), 1))
     clusters = KMeans(count, n_init=10, random_state=seed).fit(vectors, sample_weight=contracts)
     weights = special.softmax(_SHARPNESS * vectors @ _unit(clusters.cluster_centers_).T, axis=1)
-    weights *= (weights >= _LEAST_WEIGHT) | (weights == weights.max(axis=1, keepdims=True))
+    weights *= (weights >= _MIN_WEIGHT) | (weights == weights.max(axis=1, keepdims=True))
     weights /= weights.sum(axis=1, keepdims=True)
     return weights[:, np.argsort(-contracts @ weights, kind="stable")]
 
@@ -129,7 +129,7 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 def _with_ease(sets: pd.DataFrame, vocabulary: Vocabulary, weights: np.ndarray) -> Norms:
     contracts = sets.contracts.to_numpy()
     mean = float(sets.total.sum() / contracts.sum())
-    spread = float(np.sqrt(max(sets.squares.sum() / contracts.sum() - mean**2, LEAST_SPREAD**2)))
+    spread = float(np.sqrt(max(sets.squares.sum() / contracts.sum() - mean**2, MIN_SPREAD**2)))
     excess = (sets.total - mean * contracts) / spread
     design = sparse.diags_array(np.sqrt(contracts)) @ vocabulary.means(sets.skills)
     ease = lsqr(

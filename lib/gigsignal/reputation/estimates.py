@@ -46,7 +46,7 @@ def uncertainty_at(signals: Signals, rows: np.ndarray, times: np.ndarray) -> np.
     return signals.histories.norms.spread * np.sqrt(variance)
 
 
-def present(histories: Histories, now: int) -> tuple[np.ndarray, np.ndarray]:
+def rows_for_today(histories: Histories, now: int) -> tuple[np.ndarray, np.ndarray]:
     """Each contractor's last row, and the end of the day of `now`."""
     return histories.last, np.full(len(histories.last), (now // DAY + 1) * DAY)
 
@@ -78,7 +78,7 @@ def estimate(contracts: pd.DataFrame, calendar: Calendar, model: ReputationModel
         earlier_tasks=counts,
     )
 
-    last, now = present(histories, calendar.now)
+    last, now = rows_for_today(histories, calendar.now)
     rows, times = np.r_[np.arange(len(histories)), last], np.r_[histories.rated, now]
     expertise = expertise_at(signals, model.aggregation, rows, times)[:, :, 0]
     after = {

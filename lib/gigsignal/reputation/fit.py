@@ -14,8 +14,8 @@ from gigsignal.models.splits import Split
 from gigsignal.reputation.calibration import Calibration, calibrate
 from gigsignal.reputation.competencies import Norms, Vocabulary
 from gigsignal.reputation.contracts import (
-    QUANTUM,
-    Context,
+    SUM_UNIT,
+    ContractsInContext,
     Progress,
     exact_sum,
     for_each_share,
@@ -27,14 +27,14 @@ from gigsignal.reputation.contracts import (
     with_skills,
 )
 from gigsignal.reputation.distributed import fit_hmms
-from gigsignal.reputation.embedding import LEAST_SPREAD, common_skills, learn_norms
-from gigsignal.reputation.histories import Inputs
+from gigsignal.reputation.embedding import MIN_SPREAD, common_skills, learn_norms
+from gigsignal.reputation.histories import HmmScalers
 from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.model import Competency, ReputationModel
 from gigsignal.settings.root import Settings
 from gigsignal.spark.parallel import Store
 
-_MOST_SKILL_SETS = 200_000
+_MAX_SKILL_SETS = 200_000
 _BLEND_CONTRACTS_TIMES_COMPETENCIES = 1_000_000
 _FEW_CONTRACTS = 200
 
@@ -48,20 +48,20 @@ def fit_reputation(market: Market, settings: Settings, store: Store, progress: P
 
     progress("Learning competencies from the skills that are asked for together")
     sets = count_skill_sets(contracts)
-    with ThreadPoolExecutor(1) as beside:
-        vocabulary = beside.submit(with_companions, Vocabulary(list(common_skills(sets).index), {}), market)
+    with ThreadPoolExecutor(1) as background:
+        vocabulary = background.submit(with_companions, Vocabulary(list(common_skills(sets).index), {}), market)
         norms, top_skills, skill_map = learn_norms(sets, own.competencies, seed)
     norms = replace(norms, vocabulary=vocabulary.result())
     context = with_context(contracts, market, norms, store, "training_contracts")
-    inputs, fits = fit_hmms(context, market, norms, own, seed, store, progress)
+    scalers, fits = fit_hmms(context, market, norms, own, seed, store, progress)
 
     progress("Learning how to aggregate the competencies")
-    learned = _calibrate(context, market, norms, inputs, [fit.hmm for fit in fits], split)
+    learned = _calibrate(context, market, norms, scalers, [fit.hmm for fit in fits], split)
     model = ReputationModel(
         scale=scale,
         split=split,
         norms=norms,
-        inputs=inputs,
+        inputs=scalers,
         competencies=list(map(Competency, top_skills, fits, learned.transitions, learned.occupancy)),
         aggregation=learned.aggregation,
         deflation=learned.deflation,
@@ -80,11 +80,11 @@ def count_skill_sets(contracts: DataFrame) -> pd.DataFrame:
         .groupBy("post_skills", "category")
         .agg(
             F.count("*").alias("contracts"),
-            (F.expr(exact_sum("rating")) * QUANTUM).alias("total"),
-            (F.expr(exact_sum("rating * rating")) * QUANTUM).alias("squares"),
+            (F.expr(exact_sum("rating")) * SUM_UNIT).alias("total"),
+            (F.expr(exact_sum("rating * rating")) * SUM_UNIT).alias("squares"),
         )
         .orderBy(F.desc("contracts"), F.xxhash64("post_skills", "category"), "post_skills", "category")
-        .limit(_MOST_SKILL_SETS)
+        .limit(_MAX_SKILL_SETS)
         .toPandas()
     )
     if sets.empty:
@@ -96,21 +96,23 @@ def count_skill_sets(contracts: DataFrame) -> pd.DataFrame:
 
 
 def _calibrate(
-    context: Context, market: Market, norms: Norms, inputs: Inputs, hmms: list[Hmm], split: Split
+    context: ContractsInContext, market: Market, norms: Norms, scalers: HmmScalers, hmms: list[Hmm], split: Split
 ) -> Calibration:
     """Runs `calibrate` as one Spark task, on at most a bounded sample."""
-    most, calendar = _BLEND_CONTRACTS_TIMES_COMPETENCIES // norms.competencies, context.calendar
+    limit, calendar = _BLEND_CONTRACTS_TIMES_COMPETENCIES // norms.competencies, context.calendar
     training = context.contracts.where("trains")
     # Under a split by time, a validation contract's history lies among the training contracts.
-    judged = context.contracts if split.by == "time" else context.contracts.where("split = 'validation'")
-    if context.training_count > most:
-        training = sample_contractors(training, most, split.seed)
-    if market.rows["contracts"] > most:
-        judged = sample_contractors(judged, most // 2, split.seed)
-    sample = training.withColumn("judged", F.lit(False)).unionByName(judged.withColumn("judged", F.lit(True)))
+    validation = context.contracts if split.by == "time" else context.contracts.where("split = 'validation'")
+    if context.training_count > limit:
+        training = sample_contractors(training, limit, split.seed)
+    if market.rows["contracts"] > limit:
+        validation = sample_contractors(validation, limit // 2, split.seed)
+    sample = training.withColumn("validates", F.lit(False)).unionByName(validation.withColumn("validates", F.lit(True)))
 
     def learn(contracts: pd.DataFrame) -> pd.DataFrame:
-        learned = calibrate(contracts[~contracts.judged], contracts[contracts.judged], norms, calendar, inputs, hmms)
+        learned = calibrate(
+            contracts[~contracts.validates], contracts[contracts.validates], norms, calendar, scalers, hmms
+        )
         return pd.DataFrame({"learned": [TypeAdapter(Calibration).dump_json(learned).decode()]})
 
     return TypeAdapter(Calibration).validate_json(for_each_share(sample, 1, learn, "learned string").learned.iloc[0])
@@ -125,7 +127,7 @@ def _warnings(model: ReputationModel, wanted: int, training_count: int, informat
     if (found := len(model.competencies)) < wanted:
         skills = len(model.norms.vocabulary.learned)
         warnings.append(f"Training tasks have {skills} common skills, so competencies number {found}, not {wanted}.")
-    if model.norms.spread <= LEAST_SPREAD:
+    if model.norms.spread <= MIN_SPREAD:
         warnings.append("The training ratings are all but equal, so reputations cannot tell contractors apart.")
     elif informative < _FEW_CONTRACTS:
         warnings.append(

@@ -85,14 +85,14 @@ class Histories:
 
 
 @dataclass(frozen=True)
-class Inputs:
+class HmmScalers:
     """How the HMMs' Z and X are standardised. Columns that the training contracts lacked are left out."""
 
     z: Scaler
     x: Scaler
 
     @classmethod
-    def fit(cls, histories: Histories) -> "Inputs":
+    def fit(cls, histories: Histories) -> "HmmScalers":
         return cls(Scaler.fit(np.concatenate(histories.z)), Scaler.fit(histories.x))
 
     def sequences(self, histories: Histories, competency: int) -> Sequences:
@@ -104,7 +104,7 @@ class Inputs:
             self.x.varying(histories.x),
         )
 
-    def evidence(self, histories: Histories, competency: int) -> Sequences:
+    def training_sequences(self, histories: Histories, competency: int) -> Sequences:
         """`sequences` without the contracts of weight 0, which have no bearing on the likelihood."""
         sequences = self.sequences(histories, competency)
         kept = sequences.weights > 0

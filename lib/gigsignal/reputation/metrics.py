@@ -14,7 +14,7 @@ from gigsignal.reputation.model import ReputationModel
 COLUMNS = ["model", "split", "metric", "value", "low", "high"]
 _BINS = 20
 
-Figure = tuple[str, float, float, float]
+MetricRow = tuple[str, float, float, float]
 
 
 def measure(contracts: pd.DataFrame, model: ReputationModel) -> pd.DataFrame:
@@ -42,7 +42,7 @@ def measure(contracts: pd.DataFrame, model: ReputationModel) -> pd.DataFrame:
     return pd.DataFrame([row for row in rows if np.isfinite(row[3])], columns=COLUMNS)
 
 
-def _accuracy(ratings: np.ndarray, ranks: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> Iterator[Figure]:
+def _accuracy(ratings: np.ndarray, ranks: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> Iterator[MetricRow]:
     errors = predicted - ratings
     unexplained, least, most = _share_of_variance(errors**2, ratings, groups)
     yield "r2", 1 - unexplained, 1 - most, 1 - least
@@ -63,7 +63,7 @@ def _correlation(sums: np.ndarray) -> np.ndarray:
     return (count * ab - a * b) / np.sqrt((count * aa - a * a) * (count * bb - b * b))
 
 
-def _mean(metric: str, values: np.ndarray, groups: np.ndarray) -> Figure:
+def _mean(metric: str, values: np.ndarray, groups: np.ndarray) -> MetricRow:
     return metric, *interval(_group_sums(groups, values), lambda sums: sums[1] / sums[0])
 
 
@@ -72,7 +72,7 @@ def _group_sums(groups: np.ndarray, *values: np.ndarray) -> np.ndarray:
     return np.column_stack([np.bincount(groups, weights, GROUPS) for weights in (None, *values)])
 
 
-def _distribution(scores: np.ndarray) -> list[Figure]:
+def _distribution(scores: np.ndarray) -> list[MetricRow]:
     shares = np.histogram(scores.clip(0, 1).round(9), _BINS, (0, 1))[0] / len(scores)
     values = {"score_mean": scores.mean(), "score_sd": scores.std()}
     values |= {f"share_{index:02}": share for index, share in enumerate(shares)}

@@ -12,7 +12,7 @@ from gigsignal.models.splits import Split
 from gigsignal.reputation.arrays import Array
 from gigsignal.reputation.blend import Blend
 from gigsignal.reputation.competencies import Norms
-from gigsignal.reputation.histories import Inputs
+from gigsignal.reputation.histories import HmmScalers
 from gigsignal.reputation.hmm.model import Fit
 from gigsignal.reputation.kalman import Kalman
 
@@ -92,7 +92,7 @@ class ReputationModel:
     scale: tuple[float, float]
     split: Split
     norms: Norms
-    inputs: Inputs
+    inputs: HmmScalers
     competencies: list[Competency]
     aggregation: Aggregation
     deflation: Deflation

@@ -18,7 +18,7 @@ from gigsignal.reputation.model import ReputationModel
 from gigsignal.settings.root import Settings
 from gigsignal.spark.parallel import Store
 
-_MOST_MEASURED_CONTRACTS = 2_000_000
+_MAX_MEASURED_CONTRACTS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def _metrics(predictions: DataFrame, market: Market, model: ReputationModel) -> 
         return measure(contracts, model)
 
     # Ranks need a split's contracts in one place, so a very large market is measured on a sample of its contractors.
-    share = _MOST_MEASURED_CONTRACTS / max(market.rows["contracts"], 1)
+    share = _MAX_MEASURED_CONTRACTS / max(market.rows["contracts"], 1)
     group = F.floor(uniform("contractor_id", model.split.seed, "bootstrap") * GROUPS).alias("group")
     metrics: pd.DataFrame = (
         predictions.where(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gigsignal.reputation.histories import DRIFT_HALF_LIFE_DAYS, Histories, Inputs
+from gigsignal.reputation.histories import DRIFT_HALF_LIFE_DAYS, Histories, HmmScalers
 from gigsignal.reputation.hmm.likelihood import track
 from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.kalman import Kalman
@@ -34,9 +34,9 @@ class Signal(NamedTuple):
 
 
 class Signals:
-    def __init__(self, histories: Histories, inputs: Inputs, hmms: Sequence[Hmm], kalman: Kalman) -> None:
+    def __init__(self, histories: Histories, scalers: HmmScalers, hmms: Sequence[Hmm], kalman: Kalman) -> None:
         self.histories, self.kalman = histories, kalman
-        self.tracks = [track(hmm, inputs.sequences(histories, d)) for d, hmm in enumerate(hmms)]
+        self.tracks = [track(hmm, scalers.sequences(histories, d)) for d, hmm in enumerate(hmms)]
         self.beliefs = kalman.follow(histories)
         self._lasting = [*_averages(histories), *self._from_hmms(hmms)]
         self._recent = {}

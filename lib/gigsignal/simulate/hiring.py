@@ -24,7 +24,7 @@ def appraise(bids: Columns) -> Columns:
     merit = (
         taste["ratings"] * _standing(bids, trust, acclaim)
         + _track_record(bids, stakes)
-        + taste["skills"] * _fit(bids)
+        + taste["skills"] * _skill_match(bids)
         + taste["nearness"] * _nearness(bids, trust)
         + taste["haste"] * _pace(bids)
         + 0.15 * (bids["membership"] >= 4)
@@ -73,7 +73,7 @@ def _track_record(bids: Columns, stakes: np.ndarray) -> np.ndarray:
     return (0.5 + stakes) * experience - 0.6 * gives_up - 0.4 * overruns
 
 
-def _fit(bids: Columns) -> np.ndarray:
+def _skill_match(bids: Columns) -> np.ndarray:
     """A claimed skill is worth most when past work bears it out."""
     claimed, shown = bids["profile_skill_match"], bids["history_skill_match"]
     return 0.5 * np.sqrt(claimed) + 0.1 * shown + 0.4 * claimed * shown

@@ -9,34 +9,34 @@ _RATINGS = ("rating", "communication", "quality")
 _OUTCOMES = ("completed", "on_time", "on_budget")
 
 
-class Ledger:
+class EventTotals:
     """Counts and sums of each key's events before any time. Values are integers, so the sums are exact."""
 
     def __init__(self, width: int = 0) -> None:
-        self._stamps = np.empty(0, dtype=np.int64)
+        self._sort_keys = np.empty(0, dtype=np.int64)
         self._values = np.empty((width, 0), dtype=np.int64)
 
     def add(self, keys: np.ndarray, times: np.ndarray, *values: np.ndarray) -> None:
-        stamps = _stamp(keys, times)
-        order = np.argsort(stamps)
-        places = np.searchsorted(self._stamps, stamps[order])
-        self._stamps = np.insert(self._stamps, places, stamps[order])
+        sort_keys = _sort_key(keys, times)
+        order = np.argsort(sort_keys)
+        places = np.searchsorted(self._sort_keys, sort_keys[order])
+        self._sort_keys = np.insert(self._sort_keys, places, sort_keys[order])
         columns = np.rint(values).astype(np.int64).reshape(len(values), len(keys))
         self._values = np.insert(self._values, places, columns[:, order], axis=1)
 
     def before(self, keys: np.ndarray, times: np.ndarray) -> np.ndarray:
         """(1 + width, queries): the number of events, then the sum of each value."""
-        stamps = _stamp(keys, times)
-        order = np.argsort(stamps)  # Searching in order stays in the processor's cache.
+        sort_keys = _sort_key(keys, times)
+        order = np.argsort(sort_keys)  # Searching in order stays in the processor's cache.
         first, last = np.empty((2, len(keys)), dtype=np.int64)
-        first[order] = np.searchsorted(self._stamps, _stamp(keys[order], 0))
-        last[order] = np.searchsorted(self._stamps, stamps[order])
-        totals = np.zeros((len(self._values), len(self._stamps) + 1), dtype=np.int64)
+        first[order] = np.searchsorted(self._sort_keys, _sort_key(keys[order], 0))
+        last[order] = np.searchsorted(self._sort_keys, sort_keys[order])
+        totals = np.zeros((len(self._values), len(self._sort_keys) + 1), dtype=np.int64)
         np.cumsum(self._values, axis=1, out=totals[:, 1:])
         return np.vstack([last - first, totals[:, last] - totals[:, first]])
 
 
-def _stamp(keys: np.ndarray, times: np.ndarray | int) -> np.ndarray:
+def _sort_key(keys: np.ndarray, times: np.ndarray | int) -> np.ndarray:
     """One integer that sorts by key and then by time."""
     return keys * (SNAPSHOT + 1) + times
 
@@ -46,11 +46,11 @@ class History:
 
     def __init__(self, employers: int) -> None:
         self._employers = employers
-        self._jobs = Ledger(len(_OUTCOMES))
-        self._reviews = Ledger(len(_RATINGS))
-        self._earnings = Ledger(1)
-        self._skills = Ledger()
-        self._pairs = Ledger()
+        self._jobs = EventTotals(len(_OUTCOMES))
+        self._reviews = EventTotals(len(_RATINGS))
+        self._earnings = EventTotals(1)
+        self._skills = EventTotals()
+        self._pairs = EventTotals()
 
     def record(self, contracts: Columns) -> None:
         ended = take(contracts, ~np.isnan(contracts["ended_at"]))

@@ -16,7 +16,7 @@ from gigsignal.simulate.files import write_market
 from gigsignal.simulate.history import History
 from gigsignal.simulate.people import draw_contractors, draw_employers
 from gigsignal.simulate.tables import encode
-from gigsignal.simulate.work import Work
+from gigsignal.simulate.work import ContractSimulator
 
 MAX_POSTS = 10_000_000
 """A little past this, a contractor, an employer and a time no longer fit in one of the history's integers."""
@@ -36,23 +36,23 @@ def simulate(
     if file_format not in ("parquet", "csv"):
         raise SettingsError(f"The file format must be parquet or csv, not {file_format!r}.")
     try:
-        return write_market(Path(output), _play(np.random.default_rng(seed), posts), file_format)
+        return write_market(Path(output), _simulate_weeks(np.random.default_rng(seed), posts), file_format)
     except OSError as error:
         raise GigsignalError(f"Cannot write a market to {output} (--output): {error}") from error
 
 
-def _play(rng: np.random.Generator, post_count: int) -> Iterator[tuple[str, pa.Table]]:
+def _simulate_weeks(rng: np.random.Generator, post_count: int) -> Iterator[tuple[str, pa.Table]]:
     """Yields (table, rows) as the weeks pass."""
     contractor_count, employer_count = 200 + post_count // 8, 1 + post_count // 4
     contractors, employers = draw_contractors(rng, contractor_count), draw_employers(rng, employer_count)
     yield "contractors", encode("contractors", contractors | {"contractor_id": np.arange(contractor_count)})
 
-    bidders, work, history = Bidders(contractors), Work(rng, contractors), History(employer_count)
-    last_hire = np.full(employer_count, NOBODY)
+    bidders, simulator = Bidders(contractors), ContractSimulator(rng, contractors)
+    history, last_hire = History(employer_count), np.full(employer_count, NOBODY)
     growth = np.linspace(1, 2, WEEKS)
     weekly_posts = rng.multinomial(post_count, growth / growth.sum())
     for week, (count, so_far) in enumerate(zip(weekly_posts, np.cumsum(weekly_posts), strict=True)):
-        work.pass_week(rng)
+        simulator.pass_week(rng)
         if count == 0:
             continue
         posts = draw_posts(rng, employers, count, week * WEEK) | {"post_id": np.arange(so_far - count, so_far)}
@@ -61,7 +61,7 @@ def _play(rng: np.random.Generator, post_count: int) -> Iterator[tuple[str, pa.T
         bids |= hiring.appraise(bids)
         bids["probability"] = hiring.probabilities(bids, bids["pool"])
         bids["hired"] = hiring.draw_hires(rng, bids["probability"], bids["pool"])
-        contracts = work.draw_contracts(rng, take(bids, bids["hired"]))
+        contracts = simulator.draw_contracts(rng, take(bids, bids["hired"]))
         history.record(contracts)
         last_hire[contracts["employer_id"]] = contracts["contractor_id"]
 

@@ -10,7 +10,7 @@ from gigsignal.simulate.catalogue import CATEGORY_NAMES, COUNTRIES, OPENING, SKI
 from gigsignal.simulate.columns import Columns, skill_pairs
 from gigsignal.simulate.work import SUB_RATINGS
 
-Encoder = Callable[[np.ndarray], pa.Array]
+ColumnEncoder = Callable[[np.ndarray], pa.Array]
 
 FIRST_ID = 1_000_001
 _OPENING_MINUTE = OPENING.astype(int)
@@ -33,7 +33,7 @@ def _time(minutes: np.ndarray) -> pa.Array:
     return microseconds.cast(pa.int64()).cast(pa.timestamp("us", "UTC"))
 
 
-def _named(names: np.ndarray) -> Encoder:
+def _named(names: np.ndarray) -> ColumnEncoder:
     dictionary = pa.array(names)
     return lambda codes: dictionary.take(codes.astype(int))
 
@@ -47,10 +47,10 @@ def _skills(sets: np.ndarray) -> pa.Array:
     return pc.binary_join(pa.ListArray.from_arrays(offsets, _skill(skill)), "|")
 
 
-_KEYS: dict[str, Encoder] = {"post_id": _id, "contractor_id": _id}
-_BUDGET: dict[str, Encoder] = {"budget_min": _number, "budget_max": _number}
+_KEYS: dict[str, ColumnEncoder] = {"post_id": _id, "contractor_id": _id}
+_BUDGET: dict[str, ColumnEncoder] = {"budget_min": _number, "budget_max": _number}
 
-INPUTS: dict[str, dict[str, Encoder]] = {
+INPUTS: dict[str, dict[str, ColumnEncoder]] = {
     "posts": {
         "post_id": _id,
         "employer_id": _id,
@@ -87,7 +87,7 @@ INPUTS: dict[str, dict[str, Encoder]] = {
         **dict.fromkeys(SUB_RATINGS, _number),
     },
 }
-TRUTH: dict[str, dict[str, Encoder]] = {
+TRUTH: dict[str, dict[str, ColumnEncoder]] = {
     "truth/bids": {
         **_KEYS,
         **dict.fromkeys(("probability", "merit", "price_sensitivity", "suspicion", "price"), _number),

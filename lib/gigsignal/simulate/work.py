@@ -29,7 +29,7 @@ _RATED_IF_COMPLETED, _RATED_IF_FAILED = 0.88, 0.55
 _erf = np.vectorize(math.erf, otypes=[float])
 
 
-class Work:
+class ContractSimulator:
     """Turns hires into contracts."""
 
     def __init__(self, rng: np.random.Generator, contractors: Columns) -> None:
@@ -58,7 +58,7 @@ class Work:
         on_budget = rng.random(count) < sigmoid(2.6 + 0.7 * expertise)
 
         days = hires["period_days"] * np.where(on_time, rng.uniform(0.5, 1, count), rng.uniform(1.1, 3, count))
-        # Work starts after the last bid of the post's week, so no hire can change a pool that is drawn with it.
+        # ContractSimulator starts after the last bid of the post's week, so no hire can change a pool that is drawn with it.
         ended_at = hires["posted_at"] + WEEK + BIDDING + np.ceil(days * DAY)
         rated_at = ended_at + np.floor(14 * DAY * rng.random(count) ** 4)
         ended = ended_at <= SNAPSHOT
@@ -71,9 +71,11 @@ class Work:
         felt = rng.normal(impression - _FAILURE_PENALTY * ~completed, _IMPRESSION_NOISE)
         stars = (rng.normal(felt, _SUB_RATING_NOISE, (len(SUB_RATINGS), count))[..., None] >= _STAR_CUTS).sum(-1)
         return hires | {
-            **_known(ended, ended_at=ended_at, completed=completed, amount=np.round(agreed * paid, 2)),
-            **_known(ended & completed, on_time=on_time, on_budget=on_budget),
-            **_known(rated, rated_at=rated_at, rating=stars.mean(0), **dict(zip(SUB_RATINGS, stars, strict=True))),
+            **_null_unless(ended, ended_at=ended_at, completed=completed, amount=np.round(agreed * paid, 2)),
+            **_null_unless(ended & completed, on_time=on_time, on_budget=on_budget),
+            **_null_unless(
+                rated, rated_at=rated_at, rating=stars.mean(0), **dict(zip(SUB_RATINGS, stars, strict=True))
+            ),
             "true_expertise": expertise,
             "expected_rating": _expected_rating(impression, completion),
         }
@@ -89,7 +91,7 @@ class Work:
         return expertise, expertise + offset + 0.3 * hires["leniency"] + 0.07 * years
 
 
-def _known(known: np.ndarray, **columns: np.ndarray) -> Columns:
+def _null_unless(known: np.ndarray, **columns: np.ndarray) -> Columns:
     return {name: np.where(known, column, np.nan) for name, column in columns.items()}
 
 

@@ -7,16 +7,16 @@ from gigsignal.hiring.model.encoder import Encoder
 from gigsignal.hiring.model.fit_paper import Member, PaperRecipe, fit_paper
 from gigsignal.hiring.model.network import Network
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.resident import Resident
+from gigsignal.hiring.model.resident import ChunkCache
 from gigsignal.hiring.model.soap import Soap
-from gigsignal.hiring.model.stack import Shape, batches, encoded
+from gigsignal.hiring.model.stack import NetworkShape, batches, encoded
 from gigsignal.hiring.model.survey import Survey
 
 PAPER = PaperRecipe(layers=3, width=16, max_epochs=8, patience=2)
 
 
 def resident(pools, device="cpu"):
-    return Resident(source(pools), encoded(lambda part: part.values, torch.device(device)), np.inf)
+    return ChunkCache(source(pools), encoded(lambda part: part.values, torch.device(device)), np.inf)
 
 
 def test_an_epoch_holds_every_pool_once_with_its_own_bids_and_winner():
@@ -46,7 +46,7 @@ def test_each_members_gradient_is_that_of_a_plain_network_with_cross_entropy():
 
 def test_a_step_reads_nothing_back_from_the_device():
     # Tensors on the meta device have no values, so anything that would wait for a GPU fails on it.
-    shape = Shape(4, (8, 8), gated=True)
+    shape = NetworkShape(4, (8, 8), gated=True)
     parameters = shape.initial([1, 2]).to("meta")
     optimiser = Soap(shape, parameters, weight_decay=0.1)
     for batch in batches(resident(draw(20, 4, curved), "meta")(), 8, np.random.default_rng(0)):
@@ -59,7 +59,7 @@ def test_numpy_scores_as_torch_trains_but_for_rounding(dtype, tolerance):
     pools = draw(100, 3, curved)
     encoder = Encoder.of(Survey.of([pools], names(pools)))
     (chunk,) = encoded(encoder, torch.device("cpu"), as_bytes=True)(pools)
-    shape = Shape(chunk.inputs.shape[1], (8, 6, 5), gated=True, dtype=dtype)
+    shape = NetworkShape(chunk.inputs.shape[1], (8, 6, 5), gated=True, dtype=dtype)
     parameters = shape.initial([1, 2])
     parameters += 0.1 * torch.randn(parameters.shape, generator=torch.Generator().manual_seed(0))
     weights, biases = ([part.numpy() for part in parts] for parts in zip(*shape.layers(parameters), strict=True))

@@ -29,7 +29,7 @@ class LogScale:
         unit = np.array([max(np.quantile(seen, 0.1), 1e-7) if len(seen) else 1 for seen in magnitudes], np.float32)
         logs = [column[~np.isnan(column)].astype(np.float64) for column in _signed_log(values / unit).T]
         centre = np.array([seen.mean() if len(seen) else 0 for seen in logs], np.float32)
-        return cls(unit, centre, _usable(np.array([seen.std() if len(seen) else 0 for seen in logs])))
+        return cls(unit, centre, _nonzero_spread(np.array([seen.std() if len(seen) else 0 for seen in logs])))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         return np.clip((_signed_log(values / self.unit) - self.centre) / self.spread, -_LIMIT, _LIMIT)
@@ -75,10 +75,10 @@ class Encoder:
 
     @classmethod
     def of(cls, survey: Survey) -> "Encoder":
-        sample, posts = survey.sample, _post(survey.sample)
+        sample, posts = survey.sample, _post_attributes(survey.sample)
         scale, post_scale = LogScale.of(sample.values), LogScale.of(posts)
         levels = scale(sample.values)
-        spread = _usable(centre_within_pools(levels, sample.sizes).std(axis=0))
+        spread = _nonzero_spread(centre_within_pools(levels, sample.sizes).std(axis=0))
         common = [name for name, pools in survey.categories.items() if _MIN_CATEGORY_POOLS <= pools < survey.pools]
         return cls(
             scale,
@@ -99,7 +99,7 @@ class Encoder:
         """float32 [N, columns], within the limit. A rare or unseen category sets none of the last columns."""
         levels = self.attribute_scale(pools.values)
         distances = np.clip(centre_within_pools(levels, pools.sizes) / self.distance_spread, -_LIMIT, _LIMIT)
-        levels, post_levels = zero_missing(levels), zero_missing(self.post_scale(_post(pools)))
+        levels, post_levels = zero_missing(levels), zero_missing(self.post_scale(_post_attributes(pools)))
         views = [zero_missing(2 * pools.scaled - 1), distances, levels, self.attribute_ramps(levels)]
         flags = np.isnan(pools.values[:, self.flagged])
         category = pools.category_codes(self.categories)[:, None] == np.arange(len(self.categories))
@@ -107,7 +107,7 @@ class Encoder:
         return np.concatenate([*views, flags, per_bid(post, pools.sizes)], axis=1, dtype=np.float32)
 
 
-def _post(pools: Pools) -> np.ndarray:
+def _post_attributes(pools: Pools) -> np.ndarray:
     return np.column_stack([pools.sizes, pools.budget]).astype(np.float32)
 
 
@@ -115,6 +115,6 @@ def _signed_log(values: np.ndarray) -> np.ndarray:
     return np.copysign(np.log(1 + np.abs(values)), values)
 
 
-def _usable(spread: np.ndarray) -> np.ndarray:
+def _nonzero_spread(spread: np.ndarray) -> np.ndarray:
     """1 in place of a spread that is only rounding noise."""
     return np.where(spread > 1e-5, spread, 1).astype(np.float32)

@@ -12,7 +12,7 @@ from gigsignal.hiring.model.fit_network import Stop, fit_network, fit_network_un
 from gigsignal.hiring.model.metrics import log_likelihood
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.network import Network
-from gigsignal.hiring.model.pools import Pools, Source, regroup
+from gigsignal.hiring.model.pools import Pools, PoolSource, regroup
 from gigsignal.hiring.model.survey import Survey
 from gigsignal.settings.recipe import Recipe
 
@@ -21,29 +21,29 @@ _CHUNK_BIDS = 65_536
 
 
 def fit_hiring(
-    train: Source,
-    validation: Source,
+    train: PoolSource,
+    validation: PoolSource,
     attributes: Sequence[str],
     recipe: Recipe,
     progress: Callable[[str], None] = lambda _: None,
 ) -> HiringModel:
     """Without validation pools, a trial on part of `train` picks the model and the epoch before all of it is fitted."""
 
-    def with_logit(network: Network, source: Source, survey: Survey) -> HiringModel:
+    def with_logit(network: Network, source: PoolSource, survey: Survey) -> HiringModel:
         progress(f"logit: {survey.pools:,} pools")
         fitted = fit_logit(source, survey, recipe)
         rows = coefficient_rows(fitted, survey, recipe.money_attribute)
         return HiringModel(list(attributes), "clm", {}, survey.price_range, network, fitted.logit, rows)
 
-    def validated(source: Source, held_out: Source) -> tuple[HiringModel, Stop]:
+    def validated(source: PoolSource, held_out: PoolSource) -> tuple[HiringModel, Stop]:
         survey = Survey.of(source(0), attributes)
         network, stop = fit_network(source, held_out, survey, recipe, progress)
-        return _judged(with_logit(network, source, survey), held_out), stop
+        return _choose_family(with_logit(network, source, survey), held_out), stop
 
     if _has_pools(validation):
         return validated(train, validation)[0]
     survey = Survey.of(train(0), attributes)
-    kept, held_back = _part(train, held_back=False), _part(train, held_back=True)
+    kept, held_back = _split_off(train, held_back=False), _split_off(train, held_back=True)
     chosen, stop = "clm", Stop(1, 1)
     if _has_pools(kept) and _has_pools(held_back):
         progress("no validation pools: choosing the model on a sixth of the training pools first")
@@ -52,7 +52,7 @@ def fit_hiring(
     return replace(with_logit(fit_network_until(stop, train, survey, recipe, progress), train, survey), chosen=chosen)
 
 
-def _judged(model: HiringModel, held_out: Source) -> HiringModel:
+def _choose_family(model: HiringModel, held_out: PoolSource) -> HiringModel:
     totals, count = dict.fromkeys(("dcm", "clm", "chance"), 0.0), 0
     for pools in regroup(held_out(0), _CHUNK_BIDS):
         for name, probabilities in model.probabilities(pools).items():
@@ -63,11 +63,11 @@ def _judged(model: HiringModel, held_out: Source) -> HiringModel:
     return replace(model, chosen=chosen, validation={name: total / count for name, total in totals.items()})
 
 
-def _has_pools(source: Source) -> bool:
+def _has_pools(source: PoolSource) -> bool:
     return next(regroup(source(0), 1), None) is not None
 
 
-def _part(source: Source, held_back: bool) -> Source:
+def _split_off(source: PoolSource, held_back: bool) -> PoolSource:
     """Every sixth pool, or the others. A block's contents set where the count starts, so its place doesn't matter."""
 
     def read(epoch: int) -> Iterator[Pools]:

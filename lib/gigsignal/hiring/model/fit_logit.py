@@ -8,10 +8,10 @@ from operator import add
 import numpy as np
 import torch
 
-from gigsignal.hiring.model.logit import Design, Logit
+from gigsignal.hiring.model.logit import Logit, LogitColumns
 from gigsignal.hiring.model.newton import Estimate, Sums, invert, maximise
-from gigsignal.hiring.model.pools import Pools, Source
-from gigsignal.hiring.model.resident import GIGABYTE, Chunk, Resident, find_device, log_softmax, one_thread
+from gigsignal.hiring.model.pools import Pools, PoolSource
+from gigsignal.hiring.model.resident import GIGABYTE, Chunk, ChunkCache, find_device, log_softmax, one_thread
 from gigsignal.hiring.model.scaling import per_bid, starts_of
 from gigsignal.hiring.model.survey import Survey
 from gigsignal.settings.recipe import Recipe
@@ -33,20 +33,20 @@ class LogitFit:
 
 
 @one_thread()
-def fit_logit(train: Source, survey: Survey, recipe: Recipe) -> LogitFit:
-    design, categories = Design.of(survey, recipe.scaling), list(survey.categories)[:MAX_CATEGORIES]
+def fit_logit(train: PoolSource, survey: Survey, recipe: Recipe) -> LogitFit:
+    design, categories = LogitColumns.of(survey, recipe.scaling), list(survey.categories)[:MAX_CATEGORIES]
     device = find_device(recipe.device)
-    data = Resident(train, lambda pools: _pieces(pools, design, categories, device), recipe.memory_gb * GIGABYTE)
+    data = ChunkCache(train, lambda pools: _pieces(pools, design, categories, device), recipe.memory_gb * GIGABYTE)
     gaps = _gaps(data)
 
-    def everywhere(weights: np.ndarray) -> dict[int, Sums]:
+    def sums_by_category(weights: np.ndarray) -> dict[int, Sums]:
         return _sum_by_group(data, dict.fromkeys(gaps, weights))
 
-    at_zero = everywhere(np.zeros(gaps[0].shape[1]))
+    at_zero = sums_by_category(np.zeros(gaps[0].shape[1]))
     search = maximise(reduce(add, at_zero.values()), reduce(add, gaps.values()))
     asked = _advance(search, None)
     while not isinstance(asked, Estimate):
-        asked = _advance(search, reduce(add, everywhere(asked).values()))
+        asked = _advance(search, reduce(add, sums_by_category(asked).values()))
     pooled, columns = asked, int(asked.kept.sum())
     if len(survey.categories) == 1:
         return LogitFit(Logit(design, [], pooled.weights[None]), pooled, {categories[0]: pooled}, set())
@@ -75,14 +75,16 @@ def _advance(search: Generator[np.ndarray, Sums, Estimate], sums: Sums | None) -
         return finished.value
 
 
-def _run_together(data: Resident, searches: Mapping[int, Generator[np.ndarray, Sums, Estimate]]) -> dict[int, Estimate]:
+def _run_together(
+    data: ChunkCache, searches: Mapping[int, Generator[np.ndarray, Sums, Estimate]]
+) -> dict[int, Estimate]:
     states = {group: _advance(search, None) for group, search in searches.items()}
     while asked := {group: state for group, state in states.items() if not isinstance(state, Estimate)}:
         states |= {group: _advance(searches[group], sums) for group, sums in _sum_by_group(data, asked).items()}
     return {group: state for group, state in states.items() if isinstance(state, Estimate)}
 
 
-def _pieces(pools: Pools, design: Design, categories: list[str], device: torch.device) -> list[Chunk]:
+def _pieces(pools: Pools, design: LogitColumns, categories: list[str], device: torch.device) -> list[Chunk]:
     """Runs of one category that fit a CPU's cache, holding each bid's difference from its pool's winner."""
     codes, pieces = pools.category_codes(categories), []
     for group in np.unique(codes).tolist():
@@ -93,7 +95,7 @@ def _pieces(pools: Pools, design: Design, categories: list[str], device: torch.d
     return pieces
 
 
-def _gaps(data: Resident) -> dict[int, np.ndarray]:
+def _gaps(data: ChunkCache) -> dict[int, np.ndarray]:
     """For each category, the sums that `maximise` calls gaps."""
     gaps: dict[int, np.ndarray] = {}
     for piece in data():
@@ -103,7 +105,7 @@ def _gaps(data: Resident) -> dict[int, np.ndarray]:
     return gaps
 
 
-def _sum_by_group(data: Resident, weights: Mapping[int, np.ndarray]) -> dict[int, Sums]:
+def _sum_by_group(data: ChunkCache, weights: Mapping[int, np.ndarray]) -> dict[int, Sums]:
     totals: dict[int, Sums] = {}
     for piece in data() if weights else ():
         if piece.group in weights:

@@ -11,15 +11,15 @@ import torch
 
 from gigsignal.hiring.model.encoder import Encoder
 from gigsignal.hiring.model.network import Network
-from gigsignal.hiring.model.pools import Source
-from gigsignal.hiring.model.resident import GIGABYTE, Resident, find_device, one_thread
+from gigsignal.hiring.model.pools import PoolSource
+from gigsignal.hiring.model.resident import GIGABYTE, ChunkCache, find_device, one_thread
 from gigsignal.hiring.model.soap import Soap
-from gigsignal.hiring.model.stack import Batch, Shape, batches, encoded, fastest_dtype
+from gigsignal.hiring.model.stack import Batch, NetworkShape, batches, encoded, fastest_dtype
 from gigsignal.hiring.model.survey import Survey
 from gigsignal.settings.recipe import Recipe
 
 _WARM_UP = 0.05
-_QUIET_START = 0.1
+_SMALL_START = 0.1
 _BIDS_FOR_THREADS = 2048
 
 
@@ -33,11 +33,11 @@ class Stop:
 
 @one_thread()
 def fit_network(
-    train: Source, validation: Source, survey: Survey, recipe: Recipe, progress: Callable[[str], None]
+    train: PoolSource, validation: PoolSource, survey: Survey, recipe: Recipe, progress: Callable[[str], None]
 ) -> tuple[Network, Stop]:
     """The network at its best epoch on `validation`. If that ends a schedule, the next longer one is tried too."""
     trainer = _Trainer(train, survey, recipe)
-    held_out = Resident(validation, trainer.prepare, recipe.memory_gb * GIGABYTE - trainer.data.held_bytes)
+    held_out = ChunkCache(validation, trainer.prepare, recipe.memory_gb * GIGABYTE - trainer.data.held_bytes)
     best, best_stop, best_score = trainer.start(), Stop(0, 1), -math.inf
     for epochs in recipe.network.schedules(survey.pools):
         scores = []
@@ -55,7 +55,7 @@ def fit_network(
 
 @one_thread()
 def fit_network_until(
-    stop: Stop, train: Source, survey: Survey, recipe: Recipe, progress: Callable[[str], None]
+    stop: Stop, train: PoolSource, survey: Survey, recipe: Recipe, progress: Callable[[str], None]
 ) -> Network:
     trainer = _Trainer(train, survey, recipe)
     parameters, run = trainer.start(), trainer.run(stop.epochs)
@@ -66,21 +66,21 @@ def fit_network_until(
 
 
 class _Trainer:
-    def __init__(self, train: Source, survey: Survey, recipe: Recipe) -> None:
+    def __init__(self, train: PoolSource, survey: Survey, recipe: Recipe) -> None:
         self._pools, self._seed, self._recipe = survey.pools, abs(recipe.seed), recipe.network
         self._encoder, self._device = Encoder.of(survey), find_device(recipe.device)
         self.prepare = encoded(self._encoder, self._device, as_bytes=True)
-        self.data = Resident(train, self.prepare, recipe.memory_gb * GIGABYTE)
+        self.data = ChunkCache(train, self.prepare, recipe.memory_gb * GIGABYTE)
         inputs = self._encoder(survey.sample.take(np.arange(1))).shape[1]
-        self.shape = Shape(inputs, recipe.network.hidden, gated=True, dtype=fastest_dtype(self._device))
+        self.shape = NetworkShape(inputs, recipe.network.hidden, gated=True, dtype=fastest_dtype(self._device))
 
     def start(self) -> torch.Tensor:
         seeds = np.random.default_rng(self._seed).integers(2**63, size=self._recipe.members_for(self._pools))
         parameters = self.shape.initial(seeds.tolist())
-        *_, output, _, scales = self.shape.parts(parameters)
-        output *= _QUIET_START  # Close to equal chances for all.
+        parts = self.shape.parts(parameters)
+        parts.output_weights.mul_(_SMALL_START)  # Close to equal chances for all.
         # The softmax compares bids already, so the views that do so again must earn their say.
-        scales[..., self._encoder.relative_columns] = _QUIET_START
+        parts.input_scales[..., self._encoder.relative_columns] = _SMALL_START
         return parameters.to(self._device)
 
     def run(self, epochs: int) -> Iterator[torch.Tensor]:

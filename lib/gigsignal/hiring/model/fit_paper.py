@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from gigsignal.hiring.model.resident import Resident, one_thread
-from gigsignal.hiring.model.stack import Shape, batches
+from gigsignal.hiring.model.resident import ChunkCache, one_thread
+from gigsignal.hiring.model.stack import NetworkShape, batches
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class PaperRecipe:
     max_epochs: int = 100
     patience: int = 5
 
-    def shape(self, inputs: int) -> Shape:
-        return Shape(inputs, (self.width,) * (self.layers - 1))
+    def shape(self, inputs: int) -> NetworkShape:
+        return NetworkShape(inputs, (self.width,) * (self.layers - 1))
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Member:
 
 @one_thread()
 def fit_paper(
-    train: Resident,
-    validation: Resident,
+    train: ChunkCache,
+    validation: ChunkCache,
     recipe: PaperRecipe,
     members: Sequence[Member],
     seed: int,

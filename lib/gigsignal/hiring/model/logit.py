@@ -10,7 +10,7 @@ from gigsignal.hiring.model.survey import Survey
 
 
 @dataclass(frozen=True)
-class Design:
+class LogitColumns:
     """K columns: the attributes, perhaps the price again for hourly pools, then flags for missing values."""
 
     scaling: str
@@ -19,7 +19,7 @@ class Design:
     """A raw price is a sum in some pools and a rate in others. If both occur, this attribute gets two columns."""
 
     @classmethod
-    def of(cls, survey: Survey, scaling: str) -> "Design":
+    def of(cls, survey: Survey, scaling: str) -> "LogitColumns":
         both_types = sum("price" in seen for seen in survey.price_range.values()) == 2
         split_price = survey.attributes.index("price") if both_types and scaling == "none" else None
         return cls(scaling, survey.flagged, split_price)
@@ -45,7 +45,7 @@ class Design:
 
 @dataclass(frozen=True)
 class Logit:
-    design: Design
+    design: LogitColumns
     categories: list[str]
     weights: np.ndarray
     """[categories + 1, K]. The last row is the fit to all pools, for any other category."""

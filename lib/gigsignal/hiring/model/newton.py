@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-_ALIASED = 1e-9  # The share of a column's variance that earlier columns must leave unexplained.
+_COLLINEAR = 1e-9  # The share of a column's variance that earlier columns must leave unexplained.
 _CONVERGED = 1e-9  # Twice the log-likelihood that one more step would gain.
 _MAX_PASSES = 100
 _PRIOR_SPREAD = 2.5  # For a separating column: the standard deviation of the utility that a typical gap is worth.
@@ -113,7 +113,7 @@ def _unidentified(information: np.ndarray) -> dict[int, list[int]]:
     kept: list[int] = []
     dropped: dict[int, list[int]] = {}
     for column in range(len(spread)):
-        if residual[column, column] > _ALIASED:
+        if residual[column, column] > _COLLINEAR:
             residual -= np.outer(residual[column], residual[column]) / residual[column, column]
             kept.append(column)
         else:

@@ -96,7 +96,7 @@ class Pools:
         return Pools(*(getattr(self, name)[rows if name in _BID_FIELDS else pools] for name in names))
 
 
-Source = Callable[[int], Iterable[Pools]]
+PoolSource = Callable[[int], Iterable[Pools]]
 """Given an epoch number, one pass over a split: the same blocks each time, in an order seeded by the epoch."""
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from gigsignal.errors import SettingsError
-from gigsignal.hiring.model.pools import Pools, Source, regroup
+from gigsignal.hiring.model.pools import Pools, PoolSource, regroup
 from gigsignal.hiring.model.scaling import per_bid
 
 GIGABYTE = 2**30
@@ -52,10 +52,10 @@ class Chunk:
         return self.to_device(per_bid(np.arange(len(self.sizes)), self.sizes))
 
 
-class Resident:
+class ChunkCache:
     """The chunks that `prepare` makes of a source's pools."""
 
-    def __init__(self, source: Source, prepare: Callable[[Pools], list[Chunk]], budget_bytes: float) -> None:
+    def __init__(self, source: PoolSource, prepare: Callable[[Pools], list[Chunk]], budget_bytes: float) -> None:
         self._source, self._prepare = source, prepare
         self._held: list[Chunk] | None = []
         self.held_bytes = 0

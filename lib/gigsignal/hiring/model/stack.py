@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -74,8 +75,21 @@ def batches(chunks: Iterable[Chunk], size: int, random: np.random.Generator) -> 
             yield Batch(inputs, pool[slice(*bids)], winners[slice(*pools)])
 
 
+class ParameterViews(NamedTuple):
+    """Views of the flat parameters: per layer [M, outputs, inputs] and [M, outputs, 1], and scales [M, 1, inputs]."""
+
+    hidden_weights: list[torch.Tensor]
+    output_weights: torch.Tensor
+    biases: list[torch.Tensor]
+    input_scales: torch.Tensor
+
+    @property
+    def weights(self) -> list[torch.Tensor]:
+        return [*self.hidden_weights, self.output_weights]
+
+
 @dataclass(frozen=True)
-class Shape:
+class NetworkShape:
     """Where the layers of M networks lie in one tensor [M, parameters], which an optimiser updates in one go."""
 
     inputs: int
@@ -91,22 +105,23 @@ class Shape:
         parts = self.parts(parameters)
         for member, seed in enumerate(seeds):
             random = np.random.default_rng(seed)
-            for weights in (part[member] for part in parts[:-1:2]):
+            for weights in (layer[member] for layer in parts.weights):
                 limit = np.sqrt(6 / sum(weights.shape))
                 weights.copy_(torch.from_numpy(random.uniform(-limit, limit, weights.shape)))
-        parts[-1].fill_(1)
+        parts.input_scales.fill_(1)
         return parameters
 
-    def parts(self, parameters: torch.Tensor) -> list[torch.Tensor]:
-        """Views of each layer's weights [M, outputs, inputs] and biases [M, outputs, 1], then the inputs' scales."""
+    def parts(self, parameters: torch.Tensor) -> ParameterViews:
         flat = parameters.split([rows * columns for rows, columns in self._sizes], dim=1)
-        return [part.view(len(part), *size) for part, size in zip(flat, self._sizes, strict=True)]
+        *layers, input_scales = (part.view(len(part), *size) for part, size in zip(flat, self._sizes, strict=True))
+        weights, biases = layers[::2], layers[1::2]
+        return ParameterViews(weights[:-1], weights[-1], biases, input_scales)
 
     def layers(self, parameters: torch.Tensor) -> list[tuple[torch.Tensor, torch.Tensor]]:
         """Each layer's weights and biases, with the inputs' scales folded in."""
-        first, *others, scales = self.parts(parameters)
-        parts = [first * scales if self.gated else first, *others]
-        return list(zip(parts[::2], parts[1::2], strict=True))
+        parts = self.parts(parameters)
+        first, *others = parts.weights
+        return list(zip([first * parts.input_scales if self.gated else first, *others], parts.biases, strict=True))
 
     def forward(
         self, parameters: torch.Tensor, inputs: torch.Tensor, drop: Dropout | None = None
@@ -164,7 +179,6 @@ class Shape:
     def _sizes(self) -> list[tuple[int, int]]:
         outputs = [self.hidden[0] * (2 if self.gated else 1), *self.hidden[1:], 1]
         layers = zip(outputs, (self.inputs, *self.hidden), strict=True)
-        return [
-            *(size for rows, columns in layers for size in ((rows, columns), (rows, 1))),
-            (1, self.inputs * self.gated),
-        ]
+        weights_and_biases = [size for rows, columns in layers for size in ((rows, columns), (rows, 1))]
+        input_scales = (1, self.inputs if self.gated else 0)
+        return [*weights_and_biases, input_scales]

@@ -43,7 +43,7 @@ class Survey:
             categories.update(chunk.category.tolist())
             missing = np.isnan(chunk.values).astype(np.float32)
             both_missing += missing.T @ missing
-            _widen(price_range, chunk, list(attributes))
+            _extend_price_range(price_range, chunk, list(attributes))
         if not categories:
             raise InputError("No pool can train the hiring model: each needs two or more bids and exactly one hire.")
         by_size = dict(sorted(categories.items(), key=lambda item: (-item[1], item[0])))
@@ -65,7 +65,7 @@ def _missing_together(both_missing: np.ndarray) -> list[list[int]]:
     return list(groups.values())
 
 
-def _widen(price_range: PriceRange, pools: Pools, attributes: list[str]) -> None:
+def _extend_price_range(price_range: PriceRange, pools: Pools, attributes: list[str]) -> None:
     hourly = np.repeat(pools.hourly, pools.sizes)
     for name in (name for name in ("price", "price_budget") if name in attributes):
         prices = pools.values[:, attributes.index(name)]

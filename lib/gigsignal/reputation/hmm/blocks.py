@@ -11,7 +11,7 @@ _BLOCK_CONTRACTS = 2048
 _EDGE = 1e-6  # rescaling leaves a top rating a rounding error short of 1
 
 
-class Block(NamedTuple):
+class ContractBlock(NamedTuple):
     """Whole contractors, longest first, so that those who reach a step are a prefix of those who reached the last."""
 
     rows: np.ndarray
@@ -33,7 +33,7 @@ def at_ends(ratings: np.ndarray) -> np.ndarray:
     return np.stack([top, bottom, ~(top | bottom)])
 
 
-def pack(sequences: Sequences, family: Family) -> list[Block]:
+def pack(sequences: Sequences, family: Family) -> list[ContractBlock]:
     order = np.argsort(-sequences.lengths, kind="stable")[: np.count_nonzero(sequences.lengths)]
     firsts, lengths = sequences.firsts[order], sequences.lengths[order].astype(np.int64)
     size = len(sequences) / max(round(len(sequences) / _BLOCK_CONTRACTS), 1)
@@ -42,11 +42,13 @@ def pack(sequences: Sequences, family: Family) -> list[Block]:
     return [_block(sequences, family, *group) for group in groups] if len(order) else []
 
 
-def _block(sequences: Sequences, family: Family, firsts: np.ndarray, lengths: np.ndarray) -> Block:
+def _block(sequences: Sequences, family: Family, firsts: np.ndarray, lengths: np.ndarray) -> ContractBlock:
     widths = np.searchsorted(-lengths, -np.arange(lengths[0]))
     rows = firsts[positions(widths)].astype(np.int64) + np.repeat(np.arange(len(widths)), widths)
     ratings, weights = sequences.ratings[rows].astype(float), sequences.weights[rows].astype(float)
     ends = at_ends(ratings)
     features = np.ascontiguousarray(np.vstack([np.ones(len(rows)), sequences.z[rows].T, sequences.x[rows].T]))
     statistics = DISTRIBUTIONS[family].statistics(np.where(ends[2], ratings, 0.5))
-    return Block(rows, np.r_[0, np.cumsum(widths)].astype(np.uint64), weights, features, ends * weights, statistics)
+    return ContractBlock(
+        rows, np.r_[0, np.cumsum(widths)].astype(np.uint64), weights, features, ends * weights, statistics
+    )

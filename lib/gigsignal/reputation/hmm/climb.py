@@ -3,14 +3,14 @@
 import numpy as np
 from scipy import optimize
 
-from gigsignal.reputation.hmm.blocks import Block
+from gigsignal.reputation.hmm.blocks import ContractBlock
 from gigsignal.reputation.hmm.likelihood import add_gradient, backward, forward, value_and_gradient
 from gigsignal.reputation.hmm.model import Hmm
 
 _FRESH_STEPS, _STEPS = 10, 20
 
 
-def climb(hmm: Hmm, blocks: list[Block], *, fresh: bool) -> tuple[float, Hmm]:
+def climb(hmm: Hmm, blocks: list[ContractBlock], *, fresh: bool) -> tuple[float, Hmm]:
     """Returns the log-posterior that was reached, and where.
 
     Measuring each parameter in its standard error halves the steps needed, but a `fresh` start is too far off for that.
@@ -20,7 +20,7 @@ def climb(hmm: Hmm, blocks: list[Block], *, fresh: bool) -> tuple[float, Hmm]:
     return _lbfgs(hmm, blocks, _STEPS, (1 + _information(hmm, blocks)) ** -0.5)
 
 
-def _lbfgs(hmm: Hmm, blocks: list[Block], steps: int, unit: float | np.ndarray) -> tuple[float, Hmm]:
+def _lbfgs(hmm: Hmm, blocks: list[ContractBlock], steps: int, unit: float | np.ndarray) -> tuple[float, Hmm]:
     start, precision = hmm.parameters.ravel(), hmm.prior_precision
 
     def objective(offset: np.ndarray) -> tuple[float, np.ndarray]:
@@ -33,7 +33,7 @@ def _lbfgs(hmm: Hmm, blocks: list[Block], steps: int, unit: float | np.ndarray) 
     return -found.fun, hmm.at(start + unit * found.x)
 
 
-def _information(hmm: Hmm, blocks: list[Block]) -> np.ndarray:
+def _information(hmm: Hmm, blocks: list[ContractBlock]) -> np.ndarray:
     """Each parameter's squared scores, summed over contracts."""
     total = np.zeros(hmm.parameters.shape)
     for block in blocks:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gigsignal.reputation.hmm.blocks import Block, pack
+from gigsignal.reputation.hmm.blocks import ContractBlock, pack
 from gigsignal.reputation.hmm.emissions import MOVES
 from gigsignal.reputation.hmm.likelihood import (
     TINY,
@@ -26,7 +26,7 @@ from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.hmm.vector_math import kernel
 
 _CHUNK_CONTRACTS = 128  # the past's scores take states x parameters numbers a contract, and should stay in the cache
-_NUDGE = 1e-6
+_DIFFERENCE_STEP = 1e-6
 
 
 class Summary(NamedTuple):
@@ -51,7 +51,7 @@ def summarise(hmm: Hmm, sequences: Sequences) -> np.ndarray:
     return summarise_blocks(hmm, pack(sequences, hmm.family)).flatten()
 
 
-def summarise_blocks(hmm: Hmm, blocks: list[Block]) -> Summary:
+def summarise_blocks(hmm: Hmm, blocks: list[ContractBlock]) -> Summary:
     size, own = hmm.parameters.size, np.arange(hmm.states)
     evidence, value, gradient = 0.0, 0.0, np.zeros(hmm.parameters.shape)
     half = np.zeros(hmm.parameters.shape * 2)  # the Hessian is this plus its transpose
@@ -67,7 +67,7 @@ def summarise_blocks(hmm: Hmm, blocks: list[Block]) -> Summary:
     return Summary(evidence, value, gradient.ravel(), square + square.T)
 
 
-def _within_contracts(hmm: Hmm, block: Block, filtering: Forward, smoothing: Backward) -> np.ndarray:
+def _within_contracts(hmm: Hmm, block: ContractBlock, filtering: Forward, smoothing: Backward) -> np.ndarray:
     """(states, parameters of a state twice): half of each contract's expected second derivative plus squared score."""
     values, (smoothed, scores), (predictor, feature) = filtering.values, smoothing, hmm.layout
     predictors = linear_predictors(hmm, block)[:MOVES]
@@ -76,9 +76,9 @@ def _within_contracts(hmm: Hmm, block: Block, filtering: Forward, smoothing: Bac
         pairs = scores[row] * values[: row + 1]
         if row < MOVES:  # differences of the analytic scores spare each family its second derivatives
             nudged = predictors.copy()
-            nudged[row] += _NUDGE
+            nudged[row] += _DIFFERENCE_STEP
             emissions(hmm, block, nudged)
-            pairs += (nudged[: row + 1] - values[: row + 1]) * (smoothed / _NUDGE)
+            pairs += (nudged[: row + 1] - values[: row + 1]) * (smoothed / _DIFFERENCE_STEP)
         else:
             pairs[MOVES:] = -pairs[MOVES:] - values[row] * scores[MOVES : row + 1]
             pairs[row] += scores[row]
@@ -92,7 +92,7 @@ def _within_contracts(hmm: Hmm, block: Block, filtering: Forward, smoothing: Bac
     return half
 
 
-def _between_contracts(hmm: Hmm, block: Block, filtering: Forward, smoothing: Backward) -> np.ndarray:
+def _between_contracts(hmm: Hmm, block: ContractBlock, filtering: Forward, smoothing: Backward) -> np.ndarray:
     """(states, parameters of a state, parameters): covariances of each contract's score with the scores before it."""
     order = np.argsort(block.rows)  # contractor by contractor
     first = np.append(order < block.steps[1], True)
@@ -101,16 +101,18 @@ def _between_contracts(hmm: Hmm, block: Block, filtering: Forward, smoothing: Ba
     gradients = np.empty((_CHUNK_CONTRACTS, hmm.parameters.size))
     by_state = gradients.reshape(-1, *hmm.parameters.shape).transpose(1, 2, 0)
     total = np.zeros((*hmm.parameters.shape, hmm.parameters.size))
-    inputs = (*hmm.layout, block.features, block.weights, *filtering[1:], smoothing.scores)
+    passes = (filtering.values, filtering.filtered, filtering.following, smoothing.scores)
     for start in range(0, len(order), _CHUNK_CONTRACTS):
         contracts = order[start : start + _CHUNK_CONTRACTS]
-        _carry(contracts, first[start:], *inputs, gradients, past, ahead)
+        _carry_scores(
+            contracts, first[start:], *hmm.layout, block.features, block.weights, *passes, gradients, past, ahead
+        )
         total += by_state[:, :, : len(contracts)] @ past[:, : len(contracts)]
     return total
 
 
 @kernel
-def _carry(
+def _carry_scores(
     contracts: np.ndarray,
     first: np.ndarray,
     predictor: np.ndarray,

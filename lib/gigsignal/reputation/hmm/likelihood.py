@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gigsignal.reputation.hmm.blocks import Block, pack
+from gigsignal.reputation.hmm.blocks import ContractBlock, pack
 from gigsignal.reputation.hmm.emissions import DISTRIBUTIONS, MOVES, emit
 from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.hmm.sequences import Sequences
@@ -51,7 +51,7 @@ def track(hmm: Hmm, sequences: Sequences) -> Track:
     return Track(predicted, following)
 
 
-def value_and_gradient(hmm: Hmm, blocks: list[Block]) -> tuple[float, np.ndarray]:
+def value_and_gradient(hmm: Hmm, blocks: list[ContractBlock]) -> tuple[float, np.ndarray]:
     """The log-likelihood, and its gradient by the flat parameters."""
     value, gradient = 0.0, np.zeros(hmm.parameters.shape)
     for block in blocks:
@@ -61,21 +61,21 @@ def value_and_gradient(hmm: Hmm, blocks: list[Block]) -> tuple[float, np.ndarray
     return value, gradient.ravel()
 
 
-def linear_predictors(hmm: Hmm, block: Block) -> np.ndarray:
+def linear_predictors(hmm: Hmm, block: ContractBlock) -> np.ndarray:
     """(predictors, states, contracts)."""
     values = np.empty((MOVES + hmm.states - 1, hmm.states, len(block.rows)))
     _multiply(np.ascontiguousarray(hmm.parameters), *hmm.layout, block.features, values)
     return values
 
 
-def emissions(hmm: Hmm, block: Block, values: np.ndarray) -> np.ndarray:
+def emissions(hmm: Hmm, block: ContractBlock, values: np.ndarray) -> np.ndarray:
     """The weighted log-densities. `values` brings the linear predictors, and takes away the scores."""
     log_density = np.empty((hmm.states, len(block.rows)))
     emit(DISTRIBUTIONS[hmm.family].law, float(hmm.floor), block.statistics, block.ends, values, log_density)
     return log_density
 
 
-def forward(hmm: Hmm, block: Block) -> Forward:
+def forward(hmm: Hmm, block: ContractBlock) -> Forward:
     values = linear_predictors(hmm, block)
     filtered = emissions(hmm, block, values)
     following, peaks, totals = np.zeros(filtered.shape), filtered.max(axis=0), np.empty(len(block.rows))
@@ -83,8 +83,8 @@ def forward(hmm: Hmm, block: Block) -> Forward:
     return Forward(float(peaks.sum() + np.log(totals).sum()), values, filtered, following)
 
 
-def backward(block: Block, filtering: Forward) -> Backward:
-    _, values, filtered, following = filtering
+def backward(block: ContractBlock, filtering: Forward) -> Backward:
+    values, filtered, following = filtering.values, filtering.filtered, filtering.following
     smoothed, scores = np.empty(filtered.shape), np.empty(values.shape)
     surprise, moved = np.ones(filtered.shape), np.zeros(filtered.shape)
     _backward(block.steps, block.weights, values, filtered, following, surprise, moved, smoothed, scores)

@@ -92,11 +92,11 @@ class Hmm:
 
     @cached_property
     def _moments(self) -> np.ndarray:
-        _, location, top, bottom, spread = self.parts
+        parts = self.parts
         levels, weights = _quadrature()
-        ratings = DISTRIBUTIONS[self.family].quantile(levels, location[:, :1], self.floor + np.exp(spread))
-        between = special.expit(-top[:, 0]) * special.expit(-bottom[:, 0])
-        return special.expit(top[:, 0]) + between * (np.stack([ratings, ratings**2]) @ weights)
+        ratings = DISTRIBUTIONS[self.family].quantile(levels, parts.location[:, :1], self.floor + np.exp(parts.spread))
+        between = special.expit(-parts.top[:, 0]) * special.expit(-parts.bottom[:, 0])
+        return special.expit(parts.top[:, 0]) + between * (np.stack([ratings, ratings**2]) @ weights)
 
     def ordered(self) -> "Hmm":
         """The same model, with the second layer in order of rising mean."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gigsignal.reputation.hmm import newton
-from gigsignal.reputation.hmm.blocks import Block, pack
+from gigsignal.reputation.hmm.blocks import ContractBlock, pack
 from gigsignal.reputation.hmm.climb import climb
 from gigsignal.reputation.hmm.emissions import Family
 from gigsignal.reputation.hmm.likelihood import value_and_gradient
@@ -15,7 +15,7 @@ from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.hmm.starts import random_starts
 
 _FIRST_HEAT_CONTRACTS = 2500
-_HEAT = 3  # one start in so many goes on, to a sample so many times as large
+_HEAT_SIZE = 3  # one start in so many goes on, to a sample so many times as large
 _FINALISTS = 6  # so many always reach the finals
 
 
@@ -43,25 +43,25 @@ def search(sample: Sequences, family: Family, budget: Budget, seed: int) -> list
     return [newton.fit(fit.hmm, sample) if budget.every_size or fit is best else fit for fit in fits]
 
 
-def _tournament(runners: list[Hmm], sample: Sequences, blocks: list[Block], rng: np.random.Generator) -> Hmm:
+def _tournament(runners: list[Hmm], sample: Sequences, blocks: list[ContractBlock], rng: np.random.Generator) -> Hmm:
     """Knock-out heats on growing samples, then finals on all the contracts.
 
     Each heat draws its own contractors, because a single small sample leads every start to the same accident of it.
     """
     family, contracts, fresh = runners[0].family, _FIRST_HEAT_CONTRACTS, True
     while 2 * contracts <= len(sample):
-        count = max(math.ceil(len(runners) / _HEAT), min(len(runners), _FINALISTS))
+        count = max(math.ceil(len(runners) / _HEAT_SIZE), min(len(runners), _FINALISTS))
         heats = [runners[first::count] for first in range(count)]
         runners = [_ranked(heat, pack(_subsample(sample, contracts, rng), family), fresh=fresh)[0] for heat in heats]
-        contracts, fresh = contracts * _HEAT, False
+        contracts, fresh = contracts * _HEAT_SIZE, False
     while len(runners) > 1:
         # The last few are only halved: a start may cross a plateau before it pulls ahead.
-        count = math.ceil(len(runners) / (_HEAT if len(runners) > _FINALISTS else 2))
+        count = math.ceil(len(runners) / (_HEAT_SIZE if len(runners) > _FINALISTS else 2))
         runners, fresh = _ranked(runners, blocks, fresh=fresh)[:count], False
     return climb(runners[0], blocks, fresh=fresh)[1]
 
 
-def _ranked(runners: list[Hmm], blocks: list[Block], *, fresh: bool) -> list[Hmm]:
+def _ranked(runners: list[Hmm], blocks: list[ContractBlock], *, fresh: bool) -> list[Hmm]:
     """After a climb each, the highest first."""
     results = [climb(hmm, blocks, fresh=fresh) for hmm in runners]
     return [hmm for _, hmm in sorted(results, key=lambda result: -result[0])]

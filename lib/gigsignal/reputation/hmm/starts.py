@@ -8,7 +8,7 @@ from gigsignal.reputation.hmm.emissions import DISTRIBUTIONS, Family
 from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.hmm.sequences import Sequences
 
-_LEAST_DEVIATION = 0.01
+_MIN_DEVIATION = 0.01
 
 
 def random_starts(sample: Sequences, family: Family, states: int, count: int, seed: int) -> list[Hmm]:
@@ -39,4 +39,4 @@ def _least_deviation(ratings: np.ndarray) -> float:
     values, counts = np.unique(ratings.round(6), return_counts=True)
     gaps = np.diff(np.r_[0, values, 1])
     step = np.average(np.minimum(gaps[:-1], gaps[1:]), weights=counts)
-    return max(_LEAST_DEVIATION, float(step / np.sqrt(2 * np.pi)))
+    return max(_MIN_DEVIATION, float(step / np.sqrt(2 * np.pi)))

@@ -44,7 +44,7 @@ def sensitivity(
     """
     rows = starts_of(pools.sizes) + np.random.default_rng(seed).integers(pools.sizes)
     probes = {model: _Probe.of(scorer, pools, rows) for model, scorer in scorers.items()}
-    movable = _movable(pools.scaled, attributes)
+    movable = _varying_attributes(pools.scaled, attributes)
     single = pd.DataFrame(
         [
             (model, name, level, probe.chance([(columns, level)]))
@@ -84,7 +84,7 @@ class _Probe:
         return float(expit(self.scorer(bids) - self.rivals).mean())
 
 
-def _movable(scaled: np.ndarray, attributes: list[str]) -> dict[str, list[int]]:
+def _varying_attributes(scaled: np.ndarray, attributes: list[str]) -> dict[str, list[int]]:
     """Attributes that vary. Those that scale alike, as price and price_budget do, can only move together."""
     groups: dict[str, list[int]] = {}
     for column in np.flatnonzero(scaled.any(axis=0)).tolist():

@@ -11,7 +11,7 @@ import torch
 
 from gigsignal.errors import InputError, SettingsError
 from gigsignal.hiring.model.fit_paper import Member, PaperRecipe
-from gigsignal.hiring.model.pools import Pools, Source
+from gigsignal.hiring.model.pools import Pools, PoolSource
 from gigsignal.hiring.model.resident import one_thread
 from gigsignal.numerics.bootstrap import interval
 from gigsignal.settings.group import SPLITS
@@ -26,7 +26,7 @@ _INSPECTED_SEEDS = 5
 
 @one_thread()
 def run_study(
-    sources: Mapping[str, Source],
+    sources: Mapping[str, PoolSource],
     attributes: Sequence[str],
     settings: HiringSettings,
     seed: int,

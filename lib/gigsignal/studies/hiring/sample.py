@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gigsignal.hiring.model.pools import Pools, Source, regroup
+from gigsignal.hiring.model.pools import Pools, PoolSource, regroup
 from gigsignal.hiring.model.scaling import zero_missing
 from gigsignal.settings.group import SPLITS
 
@@ -21,7 +21,9 @@ def paper_attributes(attributes: Sequence[str], extras: Sequence[str]) -> list[s
     return [name for name in attributes if name not in (*_BEYOND_THE_PAPER, *extras)] or list(attributes)
 
 
-def paper_sample(source: Source, columns: list[int], category: str | None = None, limit: int | None = None) -> Source:
+def paper_sample(
+    source: PoolSource, columns: list[int], category: str | None = None, limit: int | None = None
+) -> PoolSource:
     """Pools whose winner completed the job. A missing value scales to 0, as a newcomer's profile shows it."""
 
     def read(epoch: int) -> Iterator[Pools]:
@@ -51,7 +53,7 @@ class Description:
     """Changes with the data, so that a checkpoint is never resumed on another market."""
 
 
-def describe(samples: Mapping[str, Source], attributes: list[str]) -> Description:
+def describe(samples: Mapping[str, PoolSource], attributes: list[str]) -> Description:
     counts: dict[str, Counter[str]] = {name: Counter() for name in (*SPLITS, "bids")}
     low, high = np.full((2, len(attributes)), np.nan)
     known, total, squares = np.zeros((3, len(attributes)))

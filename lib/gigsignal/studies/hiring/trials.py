@@ -13,8 +13,8 @@ from gigsignal.hiring.model.fit_logit import fit_logit
 from gigsignal.hiring.model.fit_paper import Member, PaperRecipe, fit_paper
 from gigsignal.hiring.model.logit import Logit
 from gigsignal.hiring.model.metrics import TOP_N, log_likelihood, pool_metrics
-from gigsignal.hiring.model.pools import Pools, Source, regroup
-from gigsignal.hiring.model.resident import GIGABYTE, Resident, find_device
+from gigsignal.hiring.model.pools import Pools, PoolSource, regroup
+from gigsignal.hiring.model.resident import GIGABYTE, ChunkCache, find_device
 from gigsignal.hiring.model.scaling import softmax_within_pools
 from gigsignal.hiring.model.stack import encoded
 from gigsignal.hiring.model.survey import Survey
@@ -31,7 +31,7 @@ _STACK_SIZES = {"cpu": 6, "cuda": 90}
 class Trials:
     """Measurements are sums [models, splits, GROUPS, 1 + metrics] over groups of pools; the first is their count."""
 
-    samples: Mapping[str, Source]
+    samples: Mapping[str, PoolSource]
     attributes: list[str]
     recipe: Recipe
     checkpoints: MutableMapping[str, bytes]
@@ -99,7 +99,7 @@ class Trials:
         return encoded(lambda pools: pools.scaled, self._device)
 
     @cached_property
-    def _data(self) -> tuple[Resident, Resident]:
+    def _data(self) -> tuple[ChunkCache, ChunkCache]:
         budget = self.recipe.memory_gb * GIGABYTE
-        train = Resident(self.samples["train"], self._prepare, budget)
-        return train, Resident(self.samples["validation"], self._prepare, budget - train.held_bytes)
+        train = ChunkCache(self.samples["train"], self._prepare, budget)
+        return train, ChunkCache(self.samples["validation"], self._prepare, budget - train.held_bytes)
