@@ -115,8 +115,8 @@ def compare_gradients(count: int, mean_length: float) -> None:
         print(f"{family:10} {1e3 * slow:8.1f} {1e3 * fast:8.1f} {slow / fast:5.1f}x")
 
 
-# IOHMM regresses the log-odds, which is our Gaussian family without point masses. It starts with first contracts in state 0
-# and the others by their rating's tercile: a good start, with our two layers.
+# IOHMM regresses the log-odds, which is our Gaussian family without point masses. It starts with first contracts in
+# state 0 and the others by their rating's tercile: a good start, with our two layers.
 IOHMM_FIT = """
 import sys, time
 import numpy as np, pandas as pd

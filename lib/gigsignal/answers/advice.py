@@ -24,7 +24,7 @@ _CAVEAT = (
 @dataclass(frozen=True)
 class Advice:
     post: pd.Series
-    """Its row of `pools`."""
+    """The post's row of the `pools` table."""
     contractor_id: str
     prices: pd.DataFrame
     """By rising price: price, probability, expected_revenue, rank in the pool, and is_current."""
@@ -53,7 +53,7 @@ class Advice:
 
 
 def advise(published: Published, post_id: str, contractor_id: str, prices: Sequence[float] | None = None) -> Advice:
-    """Without `prices`, it spans the post's budget and its usual bids. Prices that training never saw are left out."""
+    """By default, prices span the post's budget and its usual bids. Prices outside the training range are left out."""
     pool, contractor_id = Pool.read(published, str(post_id)), str(contractor_id)
     low, high = _trained_price_range(pool)
     rivals, notes = pool.attributes.drop(contractor_id, errors="ignore"), []
@@ -92,7 +92,7 @@ def advise(published: Published, post_id: str, contractor_id: str, prices: Seque
 
 
 def _trained_price_range(pool: Pool) -> tuple[float, float]:
-    """The prices that training saw for this type of post, both as sums and against the budget."""
+    """The range of prices that training saw for this type of post, both as amounts and relative to the budget."""
     price_type, budget_min = pool.post.price_type or "fixed", pool.post.budget_min
     seen = pool.model.price_range.get(price_type, {})
     ranges = [seen["price"]] if "price" in seen else []
@@ -115,7 +115,7 @@ def _asked_prices(pool: Pool) -> pd.Series:
 
 
 def _default_prices(pool: Pool, current: float, low: float, high: float) -> np.ndarray:
-    """Round prices over the budget and the middle four fifths of the bids, and the current one."""
+    """Picks round prices that span the budget and the middle 80% of the bids, and adds the current price."""
     post = pool.post
     marks = np.array([*_asked_prices(pool).quantile([0.1, 0.9]), post.budget_min, 2 * post.budget - post.budget_min])
     marks = marks[marks > 0]

@@ -17,7 +17,7 @@ _SHOWN_DATES, _SHOWN_MOVES = 8, 8
 class ContractorExplanation:
     contractor_id: str
     competencies: pd.DataFrame
-    """Today's estimates, the best known first: the rows of `reputations`, with each competency's label."""
+    """Today's rows of `reputations` with each competency's label, sorted by falling evidence."""
     history: pd.DataFrame
     """The rows of `reputation_history` in time order, with `change`: expected_rating less the one before."""
 
@@ -32,10 +32,8 @@ class ContractorExplanation:
             "evidence": now.evidence.map("{:.1f}".format),
             "state": [f"level {state}" if state else "entry" for state in now.state],
         }
-        parts = [
-            text.printable(f"Contractor {self.contractor_id}: {count}"),
-            text.table(today, left_aligned=["competency"]),
-        ]
+        title = text.printable(f"Contractor {self.contractor_id}: {count}")
+        parts = [title, text.table(today, left_aligned=["competency"])]
         legend = (
             "A rating is the one to expect, with its standard error, before any skill's offset. Evidence counts "
             "contracts by their weight in the competency."
@@ -56,7 +54,7 @@ class ContractorExplanation:
         return text.table(columns | {name: _estimates(rows[rows.competency_id == id_]) for id_, name in names.items()})
 
     def _moves(self, names: pd.Series) -> str:
-        """Each contract counts once, in the competency that it mostly belongs to."""
+        """Lists the largest changes. Each contract counts once, in the competency where it has most weight."""
         own = self.history.loc[self.history.groupby("post_id").weight.idxmax()]
         moves = own.loc[own.change.abs().nlargest(_SHOWN_MOVES).index].sort_index()
         columns = {

@@ -25,7 +25,7 @@ def score_of(level: pd.Series, competencies: pd.DataFrame) -> pd.Series:
 
 
 def expertise(published: Published, skills: Iterable[str], contractor_ids: Sequence[str] | None = None) -> pd.DataFrame:
-    """Best first: every rated contractor, or the given ones, of whom any without a rating counts as a newcomer."""
+    """Ranks every rated contractor, or the given ones, best first. One without a rating counts as a newcomer."""
     competencies = published_competencies(published)
     asked = [skills] if isinstance(skills, str) else skills
     names = list(dict.fromkeys(name for skill in asked if (name := skill.strip(" ").lower())))
@@ -43,7 +43,7 @@ def expertise(published: Published, skills: Iterable[str], contractor_ids: Seque
         entry = [*(weights @ competencies[["entry_rating", "entry_uncertainty"]]), 0]
         found = found.reindex(ids["contractor_id"]).fillna(dict(zip(figures, entry, strict=True)))
 
-    # A hash decides between equals, so that no id is favoured.
+    # A hash of the id breaks ties, so that no id is favoured.
     found = found.iloc[np.lexsort((pd.util.hash_array(found.index.to_numpy()), -found.expected_rating.round(9)))]
     level, unknown = found.expected_rating, [name for name in names if name not in set(known.skill)]
     columns = {

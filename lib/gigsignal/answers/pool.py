@@ -15,7 +15,7 @@ from gigsignal.lake.published import Published
 @dataclass(frozen=True)
 class Pool:
     post: pd.Series
-    """Its row of `pools`."""
+    """The post's row of the `pools` table."""
     attributes: pd.DataFrame
     """A row for each bid, indexed by contractor, and a column for each of the model's attributes."""
     model: HiringModel

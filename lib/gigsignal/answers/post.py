@@ -18,7 +18,7 @@ _NEGLIGIBLE = 0.005
 @dataclass(frozen=True)
 class PostExplanation:
     post: pd.Series
-    """Its row of `pools`."""
+    """The post's row of the `pools` table."""
     bids: pd.DataFrame
     """Best first: contractor_id, rank, probability, hired, utility_gap, expected_rating, score and evidence.
 
@@ -63,11 +63,7 @@ class PostExplanation:
         return text.table(columns, left_aligned=["contractor", "raised most by", "lowered most by"])
 
     def _details(self, bid: pd.Series) -> str:
-        main = (
-            self._contributions_of(bid.contractor_id)
-            .head(_SHOWN_ATTRIBUTES)
-            .sort_values("contribution", ascending=False)
-        )
+        main = self._largest(bid.contractor_id).head(_SHOWN_ATTRIBUTES).sort_values("contribution", ascending=False)
         title = f"Contractor {bid.contractor_id}, rank {bid['rank']}"
         parts = [*main.contribution, bid.utility_gap - main.contribution.sum(), bid.utility_gap]
         columns = {
@@ -78,7 +74,7 @@ class PostExplanation:
         }
         return text.table(columns, left_aligned=[title])
 
-    def _contributions_of(self, contractor_id: str) -> pd.DataFrame:
+    def _largest(self, contractor_id: str) -> pd.DataFrame:
         """A bid's contributions that show at two decimals, the largest first."""
         rows = self.contributions
         own = rows[(rows.contractor_id == contractor_id) & (rows.contribution.abs() >= _NEGLIGIBLE)]

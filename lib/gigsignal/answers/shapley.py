@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 MISSING = "missing_values"
-"""What a bid lacks counts as one thing, because attributes go missing together: a newcomer has no rating at all."""
+"""All of a bid's missing values share one credit, because they go missing together: a newcomer has no ratings."""
 _MAX_ORDERS, _MAX_SCORED_BIDS = 64, 60_000
 
 

@@ -10,7 +10,7 @@ _WIDTH = 110
 
 
 def printable(text: object) -> str:
-    """Users' text with its control characters spelled out, so that it cannot move a cursor or fake a line."""
+    """Escapes control characters, so that users' text cannot move the cursor or fake a line."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
 
 
@@ -19,7 +19,7 @@ def paragraph(text: str) -> str:
 
 
 def amount(value: float) -> str:
-    """About three digits, never with an exponent."""
+    """Formats a number to about three significant digits, never with an exponent."""
     return f"{value:,.0f}" if abs(value) >= 1000 else np.format_float_positional(value, 3, fractional=False, trim="-")
 
 
@@ -28,7 +28,7 @@ def cells(values: Iterable[float], spell: Callable[[float], str]) -> list[str]:
 
 
 def table(columns: Mapping[str, Iterable[object]], left_aligned: Iterable[str] = ()) -> str:
-    """Columns are set to the right, except for those named in `left_aligned`."""
+    """Lays out a text table. Columns are right-aligned, except those named in `left_aligned`."""
     padded = []
     for name, values in columns.items():
         texts = [printable(value) for value in (name, *values)]

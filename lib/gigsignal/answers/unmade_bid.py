@@ -8,27 +8,25 @@ from gigsignal.errors import GigsignalError
 from gigsignal.lake.published import Published
 from gigsignal.settings.attributes import BY_COUNTRY
 
-_GROWING_COUNTS = ["job_count", "review_count"]
-"""They never fall, so they tell which bid is the latest."""
+_COUNTS = ["job_count", "review_count"]
+"""These counts never fall, so the bid with the highest is the contractor's latest."""
 _SKILL_MATCHES = ["profile_skill_match", "history_skill_match"]
 _ASSUMED_POOL_MEDIAN = ["period_days", *BY_COUNTRY]
 _ASSUMED_ZERO = ["invited", "rehires"]
 
 
 def unmade_bid(published: Published, pool: Pool, contractor_id: str) -> tuple[pd.Series, str]:
-    """The model's attributes, whose prices are still to be set, and a note on what was assumed."""
+    """Returns the bid's attributes, and a note on what was assumed. The caller sets the price attributes."""
     attributes = pool.attributes.columns
-    # A busy bidder is in every row group, so most columns are read for one bid alone.
-    scanned = attributes.intersection([*_GROWING_COUNTS, *_SKILL_MATCHES, "earning_score"])
+    # A busy bidder appears in every Parquet row group, so only a few columns are read for all their bids.
+    scanned = attributes.intersection([*_COUNTS, *_SKILL_MATCHES, "earning_score"])
     bids = published.table("bid_features", ["post_id", *scanned], contractor_id=[contractor_id])
     if bids.empty:
         raise GigsignalError(
             f"Contractor {contractor_id!r} has no bid on any post in {published.place}, so their profile is unknown."
         )
     posts = published.table("pools", ["post_id", "category", "skills"], post_id=list(bids.post_id))
-    bids = bids.sort_values(
-        [*attributes.intersection(_GROWING_COUNTS), "post_id"], na_position="first", ignore_index=True
-    )
+    bids = bids.sort_values([*attributes.intersection(_COUNTS), "post_id"], na_position="first", ignore_index=True)
     posts = posts.set_index("post_id").loc[bids.post_id].reset_index()
 
     latest = {"post_id": [bids.post_id.iloc[-1]], "contractor_id": [contractor_id]}
@@ -44,13 +42,13 @@ def unmade_bid(published: Published, pool: Pool, contractor_id: str) -> tuple[pd
         bid[typical] = pool.attributes[typical].median()
         assumed.append(f"{_listed(bid[typical])}, the pool's median")
     if zeros := list(attributes.intersection(_ASSUMED_ZERO)):
-        bid[zeros] = 0 * pool.attributes[zeros].median()  # missing where the rivals' are
+        bid[zeros] = 0 * pool.attributes[zeros].median()  # 0, or missing where all the rivals' values are
         assumed.append(_listed(bid[zeros]))
     return bid, f"This bid has not been made. Assumed: {'; '.join(assumed)}."
 
 
 def _skill_matches(matches: pd.DataFrame, posts: pd.DataFrame, skills: list[str]) -> pd.Series:
-    """A skill counts as the mean match on the posts that asked for it, and as 0 if they never bid on one."""
+    """Averages over `skills` the contractor's mean match on posts with that skill, or 0 if they bid on none."""
     asked = posts.skills.explode()
     by_skill = matches.loc[asked.index].groupby(asked.to_numpy()).mean()
     return by_skill.reindex(skills).fillna(0).mean()

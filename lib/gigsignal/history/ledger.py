@@ -8,7 +8,7 @@ from gigsignal.numerics.compiled import compiled
 NEVER = np.iinfo(np.int64).max
 """The time of an event that has not happened."""
 UNKNOWN = np.iinfo(np.int64).min
-"""The time of a question that may see no event at all."""
+"""The time of a lookup whose real time is unknown. No event comes before it."""
 
 
 class Ledger:
@@ -24,12 +24,12 @@ class Ledger:
         self._index, self._bounds = pd.Index(distinct), np.append(starts, len(times))
 
     def latest(self, accounts: np.ndarray, before: np.ndarray) -> np.ndarray:
-        """For each question, the index of its account's last event strictly before its time, or -1."""
+        """For each lookup, returns the index of its account's last event strictly before its time, or -1."""
         return np.append(self._order, -1)[self._position(accounts, before)]
 
     def totals(self, values: np.ndarray, accounts: np.ndarray, before: np.ndarray) -> np.ndarray:
-        """Sums [k, questions] of `values` [k, events] over each account's events strictly before the time asked."""
-        # Summed per account: differences of one long sum would carry rounding from other people's later events.
+        """Sums `values` [k, events] over each account's events strictly before the lookup's time, to [k, lookups]."""
+        # Each account is summed alone. Differences of one long sum would carry rounding from other accounts' events.
         running = pd.DataFrame(values.T[self._order]).groupby(self._accounts).cumsum().to_numpy(float)
         return np.hstack([running.T, np.zeros((len(values), 1))]).take(self._position(accounts, before), axis=1)
 
@@ -40,13 +40,13 @@ class Ledger:
 
 @compiled()
 def _search(times: np.ndarray, bounds: np.ndarray, accounts: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """A binary search within each question's own account, whose events lie between two of `bounds`."""
+    """Runs a binary search for each lookup among its account's events, which lie between two of `bounds`."""
     positions = np.empty_like(accounts)
-    for question, account in enumerate(accounts):
+    for lookup, account in enumerate(accounts):
         start, end = (bounds[account], bounds[account + 1]) if account >= 0 else (0, 0)
         low, high = start, end
         while low < high:
             middle = (low + high) // 2
-            low, high = (middle + 1, high) if times[middle] < before[question] else (low, middle)
-        positions[question] = low - 1 if low > start else -1
+            low, high = (middle + 1, high) if times[middle] < before[lookup] else (low, middle)
+        positions[lookup] = low - 1 if low > start else -1
     return positions

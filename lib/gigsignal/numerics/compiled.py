@@ -1,4 +1,4 @@
-"""The one way in which gigsignal compiles with numba."""
+"""The decorator through which gigsignal compiles all its numba functions."""
 
 from collections.abc import Callable
 from pathlib import Path

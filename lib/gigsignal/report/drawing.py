@@ -7,7 +7,7 @@ BLUE, GREY = "#2166ac", "#b4bdc9"
 
 
 def canvas(width: float, height: float) -> tuple[Figure, Axes]:
-    """In inches. The margins are fixed, because a layout engine would draw each figure twice."""
+    """Makes a figure of this size in inches. Margins are fixed, because a layout engine would draw it twice."""
     figure = Figure(figsize=(width, height))
     axes = figure.add_axes((0.7 / width, 0.5 / height, 1 - 0.95 / width, 1 - 0.6 / height))
     axes.spines[["top", "right"]].set_visible(False)

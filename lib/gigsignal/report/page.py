@@ -26,7 +26,7 @@ _NUMBER = re.compile(r"[-+]?[\d.,]+%?")
 
 @dataclass(frozen=True)
 class Bar:
-    """A table's cell that draws its figure. Positions are shares of the cell's width."""
+    """A table cell that shows its value as a bar. `start` and `width` are shares of the cell's width."""
 
     text: str
     start: float
@@ -80,7 +80,7 @@ class Page:
 
 
 def _picture(figure: Figure) -> dict[str, Any]:
-    """An SVG whose text the browser sets, so that any script's letters show. As an image, it can run nothing."""
+    """Embeds a figure as an SVG image, which cannot run scripts. The browser draws its text, so any alphabet shows."""
     svg = io.StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "gigsignal"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -12,7 +12,7 @@ Array = Annotated[
     PlainSerializer(lambda array: array.tolist()),
 ]
 
-_LIMIT = 4.0  # standard deviations: new data may lie far outside the training range
+_LIMIT = 4.0  # Values are clipped at this many standard deviations: new data may lie far outside the training range.
 _CONSTANT = 1e-9
 
 

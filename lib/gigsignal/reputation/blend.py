@@ -20,7 +20,7 @@ VARIANTS = {
     **{f"plus_{part}": PARTS[: index + 2] for index, part in enumerate(PARTS[1:-1])},
     "hmm_alone": ("hmm",),
 }
-"""The published blend and the ablation's, by the parts whose signals each may use. All but one have offsets."""
+"""Which parts' signals the published blend and each ablation may use. Only `decayed_means` has no skill offsets."""
 
 _INTERACTING = (
     "rating_medium",
@@ -35,8 +35,8 @@ _INTERACTING = (
     "hmm_mean",
 )
 _PAIRS = list(combinations_with_replacement(_INTERACTING, 2))
-_ANCHORS = ("kalman_mean", "rating_long")  # without evidence to the contrary, the blend is the mean of these
-# Ridge penalties on the intercept, a signal and a product: on what the competencies share, and on each one's own part.
+_ANCHORS = ("kalman_mean", "rating_long")  # The prior centres the blend on the mean of these signals.
+# Ridge penalties on (intercept, signal, product): for the shared coefficients, and for each competency's deviation.
 _SHARED_PENALTIES, _OWN_PENALTIES = (1e-3, 400.0, 5000.0), (100.0, 3000.0, 100_000.0)
 _STRENGTHS = (1.0, 0.3, 3.0, 10.0, 100.0, 0.05)
 _OFFSET_PENALTIES = (12.0, 3.0, 50.0, 300.0)
@@ -80,7 +80,7 @@ def fit_blend(signals: Signals) -> Blend:
     coefficients, offsets = (np.column_stack(part) for part in zip(*fits, strict=True))
     coefficients = coefficients.reshape(norms.competencies, len(needs), -1)
 
-    # A competency that is rated higher has easier contracts, not better people: its level belongs to the offsets.
+    # A higher-rated competency has easier contracts, not better people, so its mean level moves to the skill offsets.
     sums = total.terms[: -1 : len(needs), :-1].sum(axis=0).reshape(norms.competencies, -1)
     levels = np.einsum("dt,dtv->dv", sums, coefficients) / (sums[:, :1] + 1)
     coefficients[:, 0] -= levels
@@ -88,7 +88,7 @@ def fit_blend(signals: Signals) -> Blend:
 
 
 def _fit_scaler(signals: Signals) -> Scaler:
-    """On histories as their next contracts saw them, or as they were left."""
+    """Fits the scaler to the signals at the next contract's cutoff, or at the rating's own time if none follows."""
     histories = signals.histories
     times, follows = histories.rated.copy(), histories.earlier >= 0
     times[histories.earlier[follows]] = histories.contracts.cutoff[follows]

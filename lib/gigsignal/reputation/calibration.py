@@ -18,7 +18,7 @@ from gigsignal.reputation.kalman import Kalman
 from gigsignal.reputation.model import Aggregation, Baselines, Deflation
 from gigsignal.reputation.signals import Signals
 
-_SMALL_SAMPLE = 40_000  # enough for what has only a few parameters
+_SMALL_SAMPLE = 40_000  # This many contracts are enough for the estimates that have only a few parameters.
 _ENTRY_PRIOR_COUNT = 50.0
 _SCORE_DEVIATION = 0.18
 _SCORE_SCALES = (1e-4, 1.0)
@@ -45,7 +45,7 @@ def calibrate(
     scalers: HmmScalers,
     hmms: Sequence[Hmm],
 ) -> Calibration:
-    """Learns from `contracts`, and only measures on the validation contracts among the histories in `validation`."""
+    """Fits to `contracts`. The histories in `validation` serve only to measure errors on their validation rows."""
     training = Histories(contracts, norms, calendar)
     some = training.contracts[training.contractors % (1 + len(training) // _SMALL_SAMPLE) == 0]
     kalman = Kalman.fit(Histories(some, norms, calendar))
@@ -66,7 +66,7 @@ def calibrate(
 
 
 def fit_deflation(centred: Sequence[np.ndarray], others: Sequence[np.ndarray]) -> Deflation:
-    """The flattest curve that spreads every population of expertise well, and centres the first ones on a half."""
+    """Finds the flattest curve that gives every population's scores the target spread, and `centred` a mean of 0.5."""
     levels = np.linspace(0.001, 0.999, 500)
     contracts, people = (np.array([np.quantile(p, levels) for p in group if len(p)]) for group in (centred, others))
 
@@ -76,13 +76,13 @@ def fit_deflation(centred: Sequence[np.ndarray], others: Sequence[np.ndarray]) -
     def surplus(scale: float) -> float:
         return curve(scale)(np.vstack([contracts, people])).std(axis=1).min() - _SCORE_DEVIATION
 
-    if surplus(_SCORE_SCALES[0]) <= 0:  # there is hardly any difference to show
+    if surplus(_SCORE_SCALES[0]) <= 0:  # Expertise varies too little to reach the target spread.
         return curve(max(float(people.std()), _SCORE_SCALES[0]))
     return curve(optimize.brentq(surplus, *_SCORE_SCALES))
 
 
 def _with_entry(histories: Histories, aggregation: Aggregation) -> Aggregation:
-    """A newcomer's expertise: what first contracts are rated, less their offsets."""
+    """Estimates a newcomer's expertise from the ratings of first contracts, less their skill offsets."""
     norms, first = histories.norms, histories.earlier < 0
     offsets = norms.vocabulary.means(histories.contracts.skills[first]) @ aggregation.blend.offsets[:, 0]
     excess, weights = histories.standard[first] - offsets, histories.weights[first]
@@ -118,7 +118,7 @@ def _validate(signals: Signals, aggregation: Aggregation, baselines: Baselines) 
 
 
 def _average_moves(signals: Signals, scalers: HmmScalers, hmm: Hmm, competency: int) -> tuple[np.ndarray, np.ndarray]:
-    """The transition matrix and the states' shares, over contracts weighted by their part in the competency."""
+    """Averages the transition matrix and the states' shares over contracts, by their weight in the competency."""
     rows = slice(None, None, 1 + len(signals.histories) // _SMALL_SAMPLE)
     sequences = scalers.sequences(signals.histories, competency)
     presence = signals.tracks[competency].predicted[rows] * sequences.weights[rows, None] + 1e-12

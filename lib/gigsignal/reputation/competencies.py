@@ -16,11 +16,11 @@ SkillSets = Collection[Collection[str]]
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Writes any set of skills as a mixture of the learned skills, so that all their parameters carry over to it."""
+    """Expresses any set of skills as a mixture of the learned skills, so that their parameters apply to it."""
 
     learned: list[str]
     companions: dict[str, dict[str, int]]
-    """For each rare or new skill, how often it was seen with the learned skills that it is most often seen with."""
+    """For each rare or new skill: the learned skills that most often appear with it, and how often they do."""
 
     @cached_property
     def names(self) -> pd.Index:
@@ -57,7 +57,7 @@ class Vocabulary:
         return pairs.groupby(["skill", "companion"]).size().reset_index(name="count")
 
     def extended(self, pairs: pd.DataFrame) -> "Vocabulary":
-        """With the skills of `pairs`, which is shaped like the result of `count_companions`."""
+        """Returns the vocabulary plus the skills in `pairs`, a table like the result of `count_companions`."""
         found: dict[str, dict[str, int]] = {}
         for skill, companion, count in pairs.sort_values(["skill", "companion"]).itertuples(index=False):
             found.setdefault(skill, {})[companion] = int(count)
@@ -87,6 +87,6 @@ class Norms:
 
 
 def flatten(sets: SkillSets) -> tuple[np.ndarray, np.ndarray]:
-    """Every mention of a skill: its set's position, and its name."""
+    """Returns two arrays with an entry for each skill in each set: the set's position, and the skill's name."""
     rows = np.repeat(np.arange(len(sets)), np.fromiter(map(len, sets), int, len(sets)))
     return rows, np.fromiter(chain.from_iterable(sets), object, len(rows))

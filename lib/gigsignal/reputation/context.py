@@ -1,4 +1,4 @@
-"""What a rating should be read against: the same employer's other ratings, and the market's level at the time."""
+"""The context of a rating: the same employer's other ratings, and the market's rating level at the time."""
 
 from dataclasses import dataclass
 
@@ -16,10 +16,10 @@ _LEVEL_PRIOR_COUNT = 20.0
 
 
 def add_context(contracts: pd.DataFrame, norms: Norms) -> pd.DataFrame:
-    """Adds to all the contracts of some raters. Only contracts marked `informs` count as the context of others.
+    """Adds the context columns. Needs all of a rater's contracts. Only those marked `informs` are context for others.
 
     A contract's prediction may use what was known before its `cutoff`: its own end, or its post's first rating if that
-    came sooner. Its `peers` are the rater's ratings of other contractors, up to the moment of its own.
+    came sooner. Its `peers` are the rater's ratings of other contractors, up to the moment of its own rating.
     """
     contracts = contracts.sort_values(["rater", "rated", "post_id", "contractor_id"], ignore_index=True)
     means = norms.vocabulary.means(contracts.skills)
@@ -67,7 +67,7 @@ class Calendar:
 
 @dataclass(frozen=True)
 class MarketLevel:
-    """Faded sums at the end of each day. The first row is empty."""
+    """Exponentially decayed sums at the end of each day. The first row is zero, for times before any rating."""
 
     days: np.ndarray
     weights: np.ndarray
@@ -75,7 +75,7 @@ class MarketLevel:
     half_life_days: float
 
     def at(self, times: np.ndarray) -> np.ndarray:
-        """[times, competencies]: from whole days before each time, shrunk toward 0."""
+        """[times, competencies]: the mean residual over the whole days before each time, shrunk toward 0."""
         rows = np.searchsorted(self.days[1:], times // DAY)
         kept = fading((times // DAY - self.days[rows]).clip(min=0) * DAY, self.half_life_days)[:, None]
         return kept * self.residuals[rows] / (kept * self.weights[rows] + _LEVEL_PRIOR_COUNT)

@@ -20,7 +20,7 @@ FrameFunction = Callable[[pd.DataFrame], pd.DataFrame]
 Progress = Callable[[str], None]
 
 SUM_UNIT = 2.0**-30
-"""Sums are taken of whole multiples of this, so that no order of addition can change them."""
+"""Values are rounded to multiples of this before summing, so that the order of addition cannot change a sum."""
 
 _CONTRACTS_PER_BUCKET = 50_000
 _COMPANIONS = 8
@@ -50,7 +50,7 @@ def prepared_contracts(market: Market, scale: tuple[float, float], split: Split)
     return rated_contracts(market).select(
         "post_id",
         "contractor_id",
-        # Without employers, the contractors of one post still share whoever rated them.
+        # If the employer is unknown, the post stands in for them: its contractors share one rater.
         F.expr("xxhash64(post_employer_id IS NULL, coalesce(post_employer_id, post_id))").alias("rater"),
         "ongoing",
         "post_skills",
@@ -69,7 +69,7 @@ def prepared_contracts(market: Market, scale: tuple[float, float], split: Split)
 
 
 def with_skills(rows: pd.DataFrame) -> pd.DataFrame:
-    """Adds `skills`. They travel joined, as `post_skills`, because arrays are slow to cross from Spark to pandas."""
+    """Splits `post_skills` into `skills`. Spark sends one string, because arrays are slow to convert to pandas."""
     codes, joined = pd.factorize(rows.post_skills.fillna(""))
     sets = (tuple(text.split(SKILL_SEPARATOR)) if text else () for text in joined)
     return rows.assign(skills=np.fromiter(sets, object, len(joined))[codes])
@@ -99,19 +99,12 @@ def _by_group(rows: DataFrame, group: Column, groups: int, function: FrameFuncti
 
 
 def with_context(contracts: DataFrame, market: Market, norms: Norms, store: Store, name: str) -> ContractsInContext:
-    """Stores the contracts with what `context.add_context` adds, and sums up the market's calendar."""
+    """Stores the contracts with the columns of `add_context`, and sums the market's ratings by day."""
     contracts, weights = _with_covariates(contracts, market), [f"weight_{d}" for d in range(norms.competencies)]
-    schema = ", ".join(
-        [
-            *(f"{name} {kind}" for name, kind in contracts.dtypes),
-            CONTEXT_SCHEMA,
-            *(f"{weight} double" for weight in weights),
-        ]
-    )
-    contracts = by_bucket(
-        contracts, "rater", market, lambda bucket: add_context(bucket, norms).drop(columns="skills"), schema
-    )
-    contracts = store(contracts, name)
+    given = [f"{name} {kind}" for name, kind in contracts.dtypes]
+    schema = ", ".join([*given, CONTEXT_SCHEMA, *(f"{weight} double" for weight in weights)])
+    added = by_bucket(contracts, "rater", market, lambda rows: add_context(rows, norms).drop(columns="skills"), schema)
+    contracts = store(added, name)
     sums = [*weights, *(f"{weight} * residual" for weight in weights)]
     days: pd.DataFrame = (
         contracts.where("informs")
@@ -130,7 +123,7 @@ def with_context(contracts: DataFrame, market: Market, norms: Norms, store: Stor
 
 
 def _with_covariates(contracts: DataFrame, market: Market) -> DataFrame:
-    """The paper's X, from the post and the winning bid. A join that could find nothing is spared."""
+    """Adds the paper's X from the post and the winning bid. Skips a join if the input lacks its columns."""
     own, priced = contracts.columns, market.has("bids.price", "posts.budget_min")
     covariates = dict.fromkeys(["employer_rating", "invited", "log_price_budget"], "NULL")
     if priced or market.has("posts.employer_rating"):
@@ -152,7 +145,7 @@ def exact_sum(value: str) -> str:
 
 
 def with_companions(vocabulary: Vocabulary, market: Market) -> Vocabulary:
-    """Places every skill of the posts and profiles that the vocabulary lacks, if it is ever seen with a learned one."""
+    """Adds to the vocabulary each unknown skill that appears with a learned one in a post or a profile."""
 
     def count(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         return (vocabulary.count_companions(with_skills(batch).skills) for batch in batches)
@@ -173,7 +166,7 @@ def with_companions(vocabulary: Vocabulary, market: Market) -> Vocabulary:
 
 
 def sample_contractors(contracts: DataFrame, limit: int, seed: int) -> DataFrame:
-    """Contractors in a seeded order, up to `limit`. Nobody gives more than a twentieth of them: their oldest."""
+    """Samples up to `limit` contracts by contractor, in a seeded order. Each gives at most `limit / 20`, the oldest."""
     oldest = Window.partitionBy("contractor_id").orderBy("rated", "post_id")
     return (
         contracts.withColumn("position", F.row_number().over(oldest))

@@ -34,7 +34,7 @@ def fit_hmms(
     store: Store,
     progress: Progress,
 ) -> tuple[HmmScalers, list[Fit]]:
-    """Each competency's best HMM by BIC, at its maximum on all the training contracts."""
+    """Chooses each competency's HMM by BIC, and fits it to all the training contracts."""
     training, calendar = context.contracts.where("trains"), context.calendar
     sampled = context.training_count > settings.search_tasks
     sample = sample_contractors(training, settings.search_tasks, seed) if sampled else training
@@ -48,7 +48,7 @@ def fit_hmms(
         packed = [to_bytes(scalers.training_sequences(histories, d)) for d in range(len(fits))]
         return pd.DataFrame({"competency": range(len(fits)), "sequences": packed})
 
-    # Packed once, so that a pass costs no shuffle.
+    # The sequences are stored once, so that Newton's passes need no shuffle.
     buckets = store(by_bucket(training, "contractor_id", market, pack, "competency int, sequences binary"), "sequences")
     progress(f"Fitting {len(fits)} HMMs to {context.training_count:,} tasks")
     return scalers, newton.finish([fit.hmm for fit in fits], passes_over(buckets), settings.max_passes)
@@ -57,7 +57,7 @@ def fit_hmms(
 def _search(
     sample: DataFrame, size: int, context: ContractsInContext, norms: Norms, settings: ReputationSettings, seed: int
 ) -> tuple[HmmScalers, list[Fit]]:
-    """Every partition gets the whole sample, and a share of the pairs of competency and family."""
+    """Searches in parallel. Every partition gets the whole sample, and some of the (competency, family) pairs."""
     units = list(product(range(norms.competencies), dict.fromkeys(settings.families)))
     shares = min(len(units), 2 + size * len(units) // _SEARCHED_CONTRACTS_PER_PARTITION)
     budget, calendar = Budget(settings.states, settings.starts), context.calendar
@@ -67,9 +67,8 @@ def _search(
         scalers, rows = HmmScalers.fit(histories), []
         for unit in range(contracts.share.iloc[0], len(units), shares):
             competency, family = units[unit]
-            best = min(
-                search(scalers.training_sequences(histories, competency), family, budget, seed), key=lambda fit: fit.bic
-            )
+            fits = search(scalers.training_sequences(histories, competency), family, budget, seed)
+            best = min(fits, key=lambda fit: fit.bic)
             rows.append((unit, competency, best.bic, json.dumps(best.to_dict())))
         found = pd.DataFrame(rows, columns=["unit", "competency", "bic", "fit"])
         return found.assign(inputs=TypeAdapter(HmmScalers).dump_json(scalers).decode())
@@ -79,9 +78,8 @@ def _search(
         .sort_values(["competency", "bic", "unit"])
         .drop_duplicates("competency")
     )
-    return TypeAdapter(HmmScalers).validate_json(found.inputs.iloc[0]), [
-        Fit.from_dict(json.loads(f)) for f in found.fit
-    ]
+    scalers = TypeAdapter(HmmScalers).validate_json(found.inputs.iloc[0])
+    return scalers, [Fit.from_dict(json.loads(fit)) for fit in found.fit]
 
 
 def passes_over(buckets: DataFrame) -> newton.Pass:

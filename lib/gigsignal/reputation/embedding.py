@@ -15,13 +15,13 @@ from gigsignal.reputation.competencies import Norms, Vocabulary, flatten
 from gigsignal.reputation.model import MappedSkill
 
 _DIMENSIONS = 32
-_TOKENS = 400_000  # the corpus is this many skills, drawn from the sets, so a small market gets many epochs
+_TOKENS = 400_000  # The corpus has this many skills, drawn from the sets, so a small market gets many epochs.
 _MAX_EPOCHS = 100
 _SHARPNESS = 8.0  # multiplies a skill's cosine to each cluster before the softmax
-_MIN_WEIGHT = 0.05  # smaller ones become 0, which spares an HMM most of the contracts
+_MIN_WEIGHT = 0.05  # Smaller weights become 0, so that each HMM can skip most contracts.
 _MAX_LEARNED = 3000
-_MIN_SKILL_CONTRACTS = 5  # a skill with fewer contracts is placed by its companions...
-_MIN_COVERAGE = 0.8  # ...unless the others make up less than this share of all mentions
+_MIN_SKILL_CONTRACTS = 5  # A rarer skill is not learned, but takes the weights of the skills that it appears with.
+_MIN_COVERAGE = 0.8  # Rare skills are learned too, until the learned ones make up this share of all mentions.
 _EASE_PRIOR_COUNT = 10.0
 MIN_SPREAD = 1e-3
 _MAPPED_SKILLS = 120
@@ -31,12 +31,12 @@ _TOP_SKILLS = 8
 def learn_norms(sets: pd.DataFrame, competencies: int, seed: int) -> tuple[Norms, list[list[str]], list[MappedSkill]]:
     """The norms, each competency's most typical skills, and a map of the commonest skills.
 
-    `sets` has a row for each combination of `skills` and `category`, in a canonical order, with its number of `contracts`
-    and the `total` and `squares` of their ratings.
+    `sets` has a row for each combination of `skills` and `category`, in a canonical order, with its number of
+    `contracts` and the `total` and `squares` of their ratings.
     """
     counts = common_skills(sets)
     vocabulary, contracts = Vocabulary(list(counts.index), {}), counts.to_numpy()
-    with threadpool_limits(1):  # sums in a fixed order
+    with threadpool_limits(1):  # One thread adds in a fixed order, so the result is reproducible.
         vectors = _skill_directions(sets, vocabulary.learned, seed)
         weights = _soft_clusters(vectors, contracts, competencies, seed)
         places = skill_map(vectors[:_MAPPED_SKILLS], seed)
@@ -54,11 +54,10 @@ def learn_norms(sets: pd.DataFrame, competencies: int, seed: int) -> tuple[Norms
 
 
 def common_skills(sets: pd.DataFrame) -> pd.Series:
-    """The number of contracts with each skill that has enough of them to be learned, commonest first."""
+    """Counts the contracts of each skill that is common enough to be learned, commonest first."""
     rows, skills = flatten(sets.skills)
-    counts = (
-        pd.Series(sets.contracts.to_numpy()[rows]).groupby(skills).sum().sort_values(ascending=False, kind="stable")
-    )
+    counts = pd.Series(sets.contracts.to_numpy()[rows]).groupby(skills).sum()
+    counts = counts.sort_values(ascending=False, kind="stable")
     needed = counts.cumsum() - counts < _MIN_COVERAGE * counts.sum()
     return counts[(counts >= _MIN_SKILL_CONTRACTS) | needed].head(_MAX_LEARNED)
 
@@ -101,7 +100,7 @@ def _skill_directions(sets: pd.DataFrame, skills: list[str], seed: int) -> np.nd
     if len(skills) < 2:
         return np.ones((len(skills), 1))
     known = set(skills)
-    # The category is context too, and the only one that a skill has when it is asked for alone.
+    # The category joins the sentence as one more word. It is the only context of a skill that is asked for alone.
     sentences = [
         [skill for skill in names if skill in known] + ([f"IN {category}"] if category and len(names) else [])
         for names, category in zip(sets.skills, sets.category, strict=True)
@@ -112,7 +111,7 @@ def _skill_directions(sets: pd.DataFrame, skills: list[str], seed: int) -> np.nd
 
 
 def _soft_clusters(vectors: np.ndarray, contracts: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """[skills, competencies], the busiest competency first."""
+    """[skills, competencies]: each skill's weight in each cluster. The competency with most contracts is first."""
     if len(vectors) <= count:
         return np.eye(len(vectors), max(len(vectors), 1))
     clusters = KMeans(count, n_init=10, random_state=seed).fit(vectors, sample_weight=contracts)
@@ -127,13 +126,11 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _with_ease(sets: pd.DataFrame, vocabulary: Vocabulary, weights: np.ndarray) -> Norms:
-    contracts = sets.contracts.to_numpy()
-    mean = float(sets.total.sum() / contracts.sum())
-    spread = float(np.sqrt(max(sets.squares.sum() / contracts.sum() - mean**2, MIN_SPREAD**2)))
-    excess = (sets.total - mean * contracts) / spread
-    design = sparse.diags_array(np.sqrt(contracts)) @ vocabulary.means(sets.skills)
-    ease = lsqr(
-        design, excess.to_numpy() / np.sqrt(contracts), damp=np.sqrt(_EASE_PRIOR_COUNT), atol=1e-10, btol=1e-10
-    )[0]
+    counts = sets.contracts.to_numpy()
+    mean = float(sets.total.sum() / counts.sum())
+    spread = float(np.sqrt(max(sets.squares.sum() / counts.sum() - mean**2, MIN_SPREAD**2)))
+    excess = (sets.total - mean * counts) / spread
+    design = sparse.diags_array(np.sqrt(counts)) @ vocabulary.means(sets.skills)
+    ease = lsqr(design, excess.to_numpy() / np.sqrt(counts), damp=np.sqrt(_EASE_PRIOR_COUNT), atol=1e-10, btol=1e-10)[0]
     categories = excess.groupby(sets.category).sum() / (sets.contracts.groupby(sets.category).sum() + _EASE_PRIOR_COUNT)
     return Norms(vocabulary, weights, mean, spread, ease, categories.to_dict())

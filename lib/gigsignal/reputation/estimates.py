@@ -26,7 +26,7 @@ ABLATIONS = list(VARIANTS)[1:]
 
 
 class Predictions(NamedTuple):
-    """Of each contract's rating on [0, 1], from what was known before its cutoff."""
+    """Predictions of each contract's rating on [0, 1], from what was known before its cutoff."""
 
     ratings: np.ndarray
     """[contracts, variants]."""
@@ -47,7 +47,7 @@ def uncertainty_at(signals: Signals, rows: np.ndarray, times: np.ndarray) -> np.
 
 
 def rows_for_today(histories: Histories, now: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each contractor's last row, and the end of the day of `now`."""
+    """Returns the rows and times for today's estimates: each contractor's last row, and the end of `now`'s day."""
     return histories.last, np.full(len(histories.last), (now // DAY + 1) * DAY)
 
 
@@ -65,7 +65,7 @@ def predict(signals: Signals, aggregation: Aggregation) -> Predictions:
 
 
 def estimate(contracts: pd.DataFrame, calendar: Calendar, model: ReputationModel) -> pd.DataFrame:
-    """A row for each contract, then one without a `post_id` for each contractor's present. In the user's scale."""
+    """Returns a row per contract, then today's row (no `post_id`) for each contractor, in the user's scale."""
     histories = Histories(contracts, model.norms, calendar)
     signals = Signals(histories, model.inputs, [c.fit.hmm for c in model.competencies], model.aggregation.kalman)
     predictions = predict(signals, model.aggregation)

@@ -43,7 +43,7 @@ def fit_reputation(market: Market, settings: Settings, store: Store, progress: P
     own, seed, scale = settings.reputation, settings.seed, settings.ratings.scale
     split = Split.plan(rated_contracts(market), "ended_at", own.split_by, own.split, seed)
     contracts = prepared_contracts(market, scale, split).where("split != 'test'")
-    if split.by == "hash":  # otherwise validation ratings would reach training contracts, as their context
+    if split.by == "hash":  # Otherwise validation ratings would leak into the context of training contracts.
         contracts = contracts.withColumn("informs", F.col("trains"))
 
     progress("Learning competencies from the skills that are asked for together")
@@ -98,7 +98,7 @@ def count_skill_sets(contracts: DataFrame) -> pd.DataFrame:
 def _calibrate(
     context: ContractsInContext, market: Market, norms: Norms, scalers: HmmScalers, hmms: list[Hmm], split: Split
 ) -> Calibration:
-    """Runs `calibrate` as one Spark task, on at most a bounded sample."""
+    """Runs `calibrate` as one Spark task on an executor. A large market is sampled first."""
     limit, calendar = _BLEND_CONTRACTS_TIMES_COMPETENCIES // norms.competencies, context.calendar
     training = context.contracts.where("trains")
     # Under a split by time, a validation contract's history lies among the training contracts.
@@ -109,10 +109,8 @@ def _calibrate(
         validation = sample_contractors(validation, limit // 2, split.seed)
     sample = training.withColumn("validates", F.lit(False)).unionByName(validation.withColumn("validates", F.lit(True)))
 
-    def learn(contracts: pd.DataFrame) -> pd.DataFrame:
-        learned = calibrate(
-            contracts[~contracts.validates], contracts[contracts.validates], norms, calendar, scalers, hmms
-        )
+    def learn(rows: pd.DataFrame) -> pd.DataFrame:
+        learned = calibrate(rows[~rows.validates], rows[rows.validates], norms, calendar, scalers, hmms)
         return pd.DataFrame({"learned": [TypeAdapter(Calibration).dump_json(learned).decode()]})
 
     return TypeAdapter(Calibration).validate_json(for_each_share(sample, 1, learn, "learned string").learned.iloc[0])

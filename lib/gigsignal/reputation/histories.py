@@ -1,4 +1,4 @@
-"""Whole contractors' contracts in the order in which they were rated, and each competency's HMM inputs."""
+"""Each contractor's contracts in the order in which they were rated, and the HMM inputs made from them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,7 +49,7 @@ class Histories:
         return Ledger(self.contractors, self.rated).latest(self.contractors, times)
 
     def sums(self, values: np.ndarray, keep: float | np.ndarray = 1.0) -> np.ndarray:
-        """[contracts, columns]: the contractor's sums so far, of which each new contract keeps the share `keep`."""
+        """[contracts, columns]: each contractor's running sums, multiplied by `keep` before each new contract."""
         return running_sums(values[:, None] if values.ndim == 1 else values, self.first, keep)
 
     def means(self, values: np.ndarray, keep: float, prior: float = 1.0) -> np.ndarray:
@@ -57,7 +57,7 @@ class Histories:
         return self.sums(values, keep) / (self.sums(np.ones(len(self)), keep) + prior)
 
     def competency_means(self, values: np.ndarray, keep: float, prior: float = 1.0) -> np.ndarray:
-        """[contracts, competencies]: `means`, in which a contract counts, and ages the others, by its weight."""
+        """[contracts, competencies]: like `means`, but a contract counts, and decays earlier ones, by its weight."""
         kept = keep**self.weights
         return self.sums(values[:, None] * self.weights, kept) / (self.sums(self.weights, kept) + prior)
 
@@ -66,7 +66,7 @@ class Histories:
         return self.sums(np.ones(len(self)))
 
     def earlier_ratings(self) -> tuple[np.ndarray, np.ndarray]:
-        """How many of the contractor's other ratings came strictly before each contract's end, and their sum."""
+        """Counts and sums the contractor's other ratings that came strictly before each contract's end."""
         rows = self._last_before(np.minimum(self.contracts.ended.to_numpy(), self.rated))
         return self.counts[rows, 0] * (rows >= 0), self.sums(self.ratings)[rows, 0] * (rows >= 0)
 
@@ -86,7 +86,7 @@ class Histories:
 
 @dataclass(frozen=True)
 class HmmScalers:
-    """How the HMMs' Z and X are standardised. Columns that the training contracts lacked are left out."""
+    """Standardises the HMMs' inputs Z and X. Columns that the training contracts lacked are left out."""
 
     z: Scaler
     x: Scaler
@@ -105,7 +105,7 @@ class HmmScalers:
         )
 
     def training_sequences(self, histories: Histories, competency: int) -> Sequences:
-        """`sequences` without the contracts of weight 0, which have no bearing on the likelihood."""
+        """Like `sequences`, but without the contracts of weight 0, which do not affect the likelihood."""
         sequences = self.sequences(histories, competency)
         kept = sequences.weights > 0
         if not kept.any():

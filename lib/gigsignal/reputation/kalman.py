@@ -19,7 +19,7 @@ _BOUNDS = np.log([(1e-3, 10), (1e-3, 10), (1e-3, 10), (1e-2, 10), (180, 3650), (
 
 
 class Beliefs(NamedTuple):
-    """Just after each contract. The last column of `means` and `explained` is form."""
+    """The filter's state just after each contract. The last column of `means` and `explained` is short-term form."""
 
     means: np.ndarray
     """[contracts, competencies + 1]."""
@@ -47,7 +47,7 @@ class Kalman:
             prior = 0.25 * np.sum((logs - _TYPICAL) ** 2)
             return (prior - cls(*np.exp(logs)).follow(histories).log_likelihood) / len(histories) * 100
 
-        # A long step for the differences keeps rounding errors out of the result.
+        # A large finite-difference step keeps rounding errors out of the result.
         found = optimize.minimize(loss, _TYPICAL, method="SLSQP", bounds=_BOUNDS, options={"eps": 1e-4, "ftol": 1e-4})
         return cls(*np.exp(found.x).tolist())
 

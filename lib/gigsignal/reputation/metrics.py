@@ -18,7 +18,7 @@ MetricRow = tuple[str, float, float, float]
 
 
 def measure(contracts: pd.DataFrame, model: ReputationModel) -> pd.DataFrame:
-    """`contracts` are one split's predictions that had an earlier contract, each with its contractor's bootstrap `group`."""
+    """Measures one split's predictions. Each row has an earlier rating, and its contractor's bootstrap `group`."""
     contracts = contracts.sort_values(["group", "rating", "expected_rating"])
     ratings, groups = contracts.rating.to_numpy(), contracts.group.to_numpy()
     shares = {name: (contracts[name].to_numpy() - model.scale[0]) / model.span for name in model.baselines.curves}
@@ -30,7 +30,7 @@ def measure(contracts: pd.DataFrame, model: ReputationModel) -> pd.DataFrame:
     ranks = stats.rankdata(ratings) / len(ratings)
     figures = {name: list(_accuracy(ratings, ranks, values, groups)) for name, values in predictions.items()}
     squares = {name: (values - ratings) ** 2 for name, values in predictions.items()}
-    for name in [*shares, *ABLATIONS]:  # paired, so much narrower than the intervals of the two R² suggest
+    for name in [*shares, *ABLATIONS]:  # Paired differences give far narrower intervals than the two R² have.
         figures[name].append(("r2_lead", *_share_of_variance(squares[name] - squares[PUBLISHED], ratings, groups)))
     for name in shares:
         figures[name].append(_mean("uncalibrated_mae", np.abs(contracts[name].to_numpy() - ratings), groups))

@@ -50,7 +50,7 @@ class Competency:
 
 @dataclass(frozen=True)
 class Aggregation:
-    """From the signals to a rating on [0, 1]."""
+    """The parameters that turn a contractor's signals into a rating on [0, 1]."""
 
     kalman: Kalman
     blend: Blend
@@ -71,7 +71,7 @@ class Deflation:
 
 @dataclass(frozen=True)
 class Baselines:
-    """The paper's two, on [0, 1], each with the quadratic that best maps it to the next rating in training."""
+    """The paper's two baselines on [0, 1], each with the quadratic that best maps it to the next training rating."""
 
     prior_tasks: float
     prior_rating: float
@@ -107,7 +107,7 @@ class ReputationModel:
         return self.scale[1] - self.scale[0]
 
     def to_scale(self, ratings: Any) -> Any:
-        """From [0, 1] to the user's scale."""
+        """Converts ratings from [0, 1] to the user's scale."""
         return self.scale[0] + self.span * ratings
 
     def to_dict(self) -> dict[str, Any]:

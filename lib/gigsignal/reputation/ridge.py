@@ -10,22 +10,22 @@ from scipy import linalg, sparse
 
 
 class Prior(NamedTuple):
-    """Of the terms' coefficients."""
+    """A normal prior on the coefficients of the dense terms."""
 
     mean: np.ndarray
     precision: np.ndarray
 
 
 class Reduced(NamedTuple):
-    """The regression with the skills solved out of it, which leaves a small system however many they are."""
+    """The regression after eliminating the skills' coefficients. It stays small however many skills there are."""
 
     slopes: np.ndarray
     """[skills, terms + 1]: each term's own regression on the skills, and last the outcome's."""
     terms: np.ndarray
-    """[terms + 1, terms + 1]: the cross products of what those regressions leave."""
+    """[terms + 1, terms + 1]: the cross products of those regressions' residuals."""
 
     def solve(self, prior: Prior, strength: float, used: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """The terms' coefficients, 0 where they are not `used`, and the skills'."""
+        """Returns the terms' coefficients, which are 0 where not `used`, and the skills' coefficients."""
         kept = np.arange(len(prior.mean)) if used is None else np.flatnonzero(used)
         precision, coefficients = strength * prior.precision[np.ix_(kept, kept)], np.zeros(len(prior.mean))
         coefficients[kept] = np.linalg.solve(
@@ -36,7 +36,7 @@ class Reduced(NamedTuple):
 
 @dataclass(frozen=True)
 class Moments:
-    """The outcome is the last of the terms."""
+    """Cross products: terms by terms, skills by terms (`mixed`) and skills by skills. The last term is the outcome."""
 
     terms: np.ndarray
     mixed: np.ndarray
@@ -51,7 +51,7 @@ class Moments:
         return Moments(self.terms + other.terms, self.mixed + other.mixed, self.skills + other.skills)
 
     def reduced(self, skill_penalty: float | None) -> Reduced:
-        """`None` leaves the skills out of the regression."""
+        """Eliminates the skills' coefficients. A penalty of `None` leaves the skills out of the regression."""
         if skill_penalty is None:
             return Reduced(np.zeros_like(self.mixed), self.terms)
         gram = self.skills.toarray() + skill_penalty * np.eye(len(self.mixed))

@@ -1,4 +1,4 @@
-"""Everything that the blend knows of a contractor in each competency, at any moment after one of their ratings."""
+"""The blend's inputs: what is known of a contractor in each competency, at any time after one of their ratings."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,16 +12,13 @@ from gigsignal.reputation.kalman import Kalman
 from gigsignal.reputation.scans import DAY, fading
 
 PARTS = ("decayed_means", "offsets", "competencies", "drift", "leniency", "outcomes", "time", "hmm")
-"""The ablation adds these in order. No signal uses an ingredient of a later part."""
+"""The groups of signals, in the order in which the ablation adds them. No signal depends on a later group."""
 
 OUTCOMES = ["details", "unfinished", "late", "over_budget"]
 """What else a contract says of the work: its detailed ratings less the overall one, and three kinds of failure."""
 
-_MEMORIES = {
-    "short": (0.5, 1.0),
-    "medium": (0.85, 2.0),
-    "long": (0.98, 3.0),
-}  # share kept per contract, prior contracts
+# For each memory: the share of the past that is kept at each contract, and the prior's weight in contracts.
+_MEMORIES = {"short": (0.5, 1.0), "medium": (0.85, 2.0), "long": (0.98, 3.0)}
 _HALF_LIVES = {"days": 10, "weeks": 60, "months": 365}
 _ROWS_AT_ONCE = 2048
 
@@ -47,11 +44,11 @@ class Signals:
         self._levels = {"weeks": level(14), "months": level(DRIFT_HALF_LIFE_DAYS), "all": level(30, pooled=True)}
 
     def declared(self) -> list[Signal]:
-        """The signals, without rows."""
+        """Lists the signals with empty values, for their names and parts."""
         return list(self._signals(np.empty(0, dtype=int), np.empty(0, dtype=int)))
 
     def at(self, rows: np.ndarray, times: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
-        """[competencies, rows, signals], a slice of the rows at a time: each history up to its row, at a later time."""
+        """Yields (slice of `rows`, [competencies, rows, signals]): each history up to its row, seen at its time."""
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
             signals = list(self._signals(rows[part], times[part]))

@@ -92,7 +92,7 @@ class Bidders:
         present = (self._contractors["joined_at"] <= now) & (now < self._contractors["left_at"])
         effort = np.concatenate([[0], np.cumsum(self._effort * present[self._members])])
         low, high = effort[self._family_starts[family]], effort[self._family_starts[family + 1]]
-        # A pool grows large by drawing outsiders.
+        # Larger pools draw more bidders from outside the post's family of skills.
         outsider = (rng.random(len(family)) < 0.05 + size / (size + 150)) | (low == high)
         spot = rng.uniform(np.where(outsider, 0, low), np.where(outsider, effort[-1], high))
         return self._members[np.searchsorted(effort[1:-1], spot, side="right")]

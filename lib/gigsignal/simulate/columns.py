@@ -15,5 +15,5 @@ def sigmoid(x: np.ndarray) -> np.ndarray:
 
 
 def skill_pairs(skills: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the skill of every member of (rows, skills) sets, by row."""
+    """Returns the row and the skill of every true entry of a (rows, skills) matrix, in row order."""
     return np.divmod(np.flatnonzero(skills), skills.shape[1])

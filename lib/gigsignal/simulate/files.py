@@ -1,4 +1,4 @@
-"""Writing a market's files: in batches, out of sight until all are whole, and never over anybody else's."""
+"""Writes a market's files in batches. They appear only when all are complete, and never replace a user's files."""
 
 import hashlib
 from collections.abc import Iterable
@@ -41,7 +41,7 @@ def write_market(output: Path, batches: Iterable[tuple[str, pa.Table]], file_for
 
 
 def _earlier_files(output: Path) -> list[Path]:
-    """An earlier market's files. Any other file or folder of a table's name would be lost, or read in its place."""
+    """Lists an earlier market's files. Refuses anything else named like a table, which would be lost or misread."""
     marker = output / MARKER
     ours = marker.read_bytes().split() if marker.is_file() else []
     found = [path for table in INPUTS | TRUTH for pattern in (table, f"{table}.*") for path in output.glob(pattern)]

@@ -1,4 +1,4 @@
-"""The true law of hiring: a softmax, within each pool, of a utility that reads only what the tables show."""
+"""The true hiring model: a softmax, within each pool, of a utility that reads only what the tables show."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from gigsignal.simulate.catalogue import CATEGORIES, COUNTRY_GROUP
 from gigsignal.simulate.columns import Columns, sigmoid, take
 
 HIRE_RATE = 0.605
-"""The share of posts that hire. A coin decides, so hiring at all says nothing about who is chosen."""
+"""The share of posts that hire. It is drawn independently, so whether a post hires says nothing about who wins."""
 
 _TASTES = {
     name: np.array([getattr(category, name) for category in CATEGORIES])
@@ -16,7 +16,7 @@ _TASTES = {
 
 
 def appraise(bids: Columns) -> Columns:
-    """All that the price does not change: `merit`, `price_sensitivity` and `suspicion` of a very low price."""
+    """Computes what does not depend on the price: `merit`, `price_sensitivity` and `suspicion` of a very low price."""
     taste = take(_TASTES, bids["category"])
     trust = bids["review_count"] / (bids["review_count"] + 2)
     acclaim = trust * np.nan_to_num(sigmoid((bids["overall_reputation"] - 4.55) / 0.12))
@@ -80,7 +80,7 @@ def _skill_match(bids: Columns) -> np.ndarray:
 
 
 def _nearness(bids: Columns, trust: np.ndarray) -> np.ndarray:
-    """Employers favour their own country and its kin, most when little else is known."""
+    """Employers favour their own country and its group, most of all for bidders with few reviews."""
     here, there = bids["employer_country"], bids["country"]
     return (0.35 * (here == there) + 0.35 * (COUNTRY_GROUP[here] == COUNTRY_GROUP[there])) * (1.25 - 0.5 * trust)
 

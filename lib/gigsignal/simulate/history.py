@@ -37,7 +37,7 @@ class EventTotals:
 
 
 def _sort_key(keys: np.ndarray, times: np.ndarray | int) -> np.ndarray:
-    """One integer that sorts by key and then by time."""
+    """Packs a key and a time into one integer that sorts by key and then by time."""
     return keys * (SNAPSHOT + 1) + times
 
 

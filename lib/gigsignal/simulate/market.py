@@ -1,4 +1,4 @@
-"""A marketplace with known truth, played week by week and written in the input layout."""
+"""A marketplace with known truth, simulated week by week and written in the input layout."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,7 +19,7 @@ from gigsignal.simulate.tables import encode
 from gigsignal.simulate.work import ContractSimulator
 
 MAX_POSTS = 10_000_000
-"""A little past this, a contractor, an employer and a time no longer fit in one of the history's integers."""
+"""A little above this, a contractor, an employer and a time no longer fit in the history's int64 sort key."""
 
 
 def simulate(

@@ -1,4 +1,4 @@
-"""Questions to a simulated market's true law of hiring."""
+"""Computes true hiring probabilities from a simulated market's files."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The true law of work: expertise that drifts continuously, and the inflated ratings that it earns."""
+"""The true model of ratings: expertise that drifts continuously, and the inflated ratings that it earns."""
 
 import math
 
@@ -40,7 +40,7 @@ class ContractSimulator:
         self._yearly_trend = rng.normal(0, 0.08, (count, families))
         self._form = rng.standard_normal(count)
         self._skill_offset = rng.normal(0, 0.18, families)[SKILL_FAMILY] + rng.normal(0, 0.22, len(SKILLS))
-        # Centred on demand, so that every seed is as generous as the next.
+        # The offsets average 0 over the skills in demand, so that the mean rating does not depend on the seed.
         self._skill_offset -= FAMILY_SHARE @ SKILL_WEIGHTS @ self._skill_offset
 
     def pass_week(self, rng: np.random.Generator) -> None:
@@ -58,7 +58,7 @@ class ContractSimulator:
         on_budget = rng.random(count) < sigmoid(2.6 + 0.7 * expertise)
 
         days = hires["period_days"] * np.where(on_time, rng.uniform(0.5, 1, count), rng.uniform(1.1, 3, count))
-        # ContractSimulator starts after the last bid of the post's week, so no hire can change a pool that is drawn with it.
+        # Work starts after the last bid of the post's week, so no hire can change a pool that is drawn with it.
         ended_at = hires["posted_at"] + WEEK + BIDDING + np.ceil(days * DAY)
         rated_at = ended_at + np.floor(14 * DAY * rng.random(count) ** 4)
         ended = ended_at <= SNAPSHOT
@@ -71,11 +71,9 @@ class ContractSimulator:
         felt = rng.normal(impression - _FAILURE_PENALTY * ~completed, _IMPRESSION_NOISE)
         stars = (rng.normal(felt, _SUB_RATING_NOISE, (len(SUB_RATINGS), count))[..., None] >= _STAR_CUTS).sum(-1)
         return hires | {
-            **_null_unless(ended, ended_at=ended_at, completed=completed, amount=np.round(agreed * paid, 2)),
-            **_null_unless(ended & completed, on_time=on_time, on_budget=on_budget),
-            **_null_unless(
-                rated, rated_at=rated_at, rating=stars.mean(0), **dict(zip(SUB_RATINGS, stars, strict=True))
-            ),
+            **_only_if(ended, ended_at=ended_at, completed=completed, amount=np.round(agreed * paid, 2)),
+            **_only_if(ended & completed, on_time=on_time, on_budget=on_budget),
+            **_only_if(rated, rated_at=rated_at, rating=stars.mean(0), **dict(zip(SUB_RATINGS, stars, strict=True))),
             "true_expertise": expertise,
             "expected_rating": _expected_rating(impression, completion),
         }
@@ -91,7 +89,7 @@ class ContractSimulator:
         return expertise, expertise + offset + 0.3 * hires["leniency"] + 0.07 * years
 
 
-def _null_unless(known: np.ndarray, **columns: np.ndarray) -> Columns:
+def _only_if(known: np.ndarray, **columns: np.ndarray) -> Columns:
     return {name: np.where(known, column, np.nan) for name, column in columns.items()}
 
 

@@ -1,4 +1,4 @@
-"""The logit's estimates as rows that say how far each can be trusted."""
+"""The logit's estimates as table rows, with standard errors and notes on any that are unreliable."""
 
 from typing import Any
 
@@ -56,7 +56,7 @@ def _figures(estimate: Estimate, money: int | None) -> dict[str, np.ndarray]:
         "robust_std_error": regular * np.sqrt(np.abs(np.diag(covariance @ sums.score_products @ covariance))),
         "marginal_effect": regular * weights * sums.responsiveness / sums.bids,
     }
-    # Unless a higher price puts employers off, no sum of money offsets anything.
+    # Willingness to pay is defined only if a higher price lowers the chance of a hire.
     if money is not None and weights[money] * regular[money] < 0:
         figures["willingness_to_pay"] = regular * weights / -weights[money]
         figures["willingness_to_pay"][money] = np.nan

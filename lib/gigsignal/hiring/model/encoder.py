@@ -1,4 +1,4 @@
-"""The default network's inputs: four views of each attribute, flags for missing values, and the post."""
+"""The default network's inputs: four encodings of each attribute, flags for missing values, and the post's own."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,12 +12,12 @@ from gigsignal.hiring.model.survey import Survey
 _MAX_CATEGORIES = 32
 _MIN_CATEGORY_POOLS = 5
 _RAMPS = 4
-_LIMIT = 3.95  # Standard deviations. Beyond it a value counts as extreme and no more, so no output runs away.
+_LIMIT = 3.95  # Inputs are clipped at this many standard deviations, so that no output can grow without bound.
 
 
 @dataclass(frozen=True)
 class LogScale:
-    """Takes columns in any unit to a standardised, signed logarithm."""
+    """Converts columns in any unit to a standardised, signed logarithm."""
 
     unit: np.ndarray
     centre: np.ndarray
@@ -56,7 +56,7 @@ class Ramps:
         return cls(columns.astype(np.int64), middles.copy(), slopes.copy())
 
     def __call__(self, levels: np.ndarray) -> np.ndarray:
-        """A missing value counts as the mean one. Its flag tells them apart."""
+        """A missing value is encoded like the mean. The missing-value flag tells the two apart."""
         ramps = np.take(levels, self.column, axis=1)
         ramps -= self.middle
         ramps *= self.slope
@@ -92,11 +92,11 @@ class Encoder:
 
     @property
     def relative_columns(self) -> slice:
-        """The views that compare a bid with its rivals."""
+        """The input columns that are relative to the pool: they compare a bid with its rivals."""
         return slice(2 * len(self.distance_spread))
 
     def __call__(self, pools: Pools) -> np.ndarray:
-        """float32 [N, columns], within the limit. A rare or unseen category sets none of the last columns."""
+        """float32 [N, columns], within ±`_LIMIT`. A rare or unseen category leaves all the category columns 0."""
         levels = self.attribute_scale(pools.values)
         distances = np.clip(centre_within_pools(levels, pools.sizes) / self.distance_spread, -_LIMIT, _LIMIT)
         levels, post_levels = zero_missing(levels), zero_missing(self.post_scale(_post_attributes(pools)))
@@ -116,5 +116,5 @@ def _signed_log(values: np.ndarray) -> np.ndarray:
 
 
 def _nonzero_spread(spread: np.ndarray) -> np.ndarray:
-    """1 in place of a spread that is only rounding noise."""
+    """Replaces a spread that is only rounding noise with 1."""
     return np.where(spread > 1e-5, spread, 1).astype(np.float32)

@@ -27,7 +27,7 @@ def fit_hiring(
     recipe: Recipe,
     progress: Callable[[str], None] = lambda _: None,
 ) -> HiringModel:
-    """Without validation pools, a trial on part of `train` picks the model and the epoch before all of it is fitted."""
+    """Fits both models. Without validation pools, a trial on part of `train` first picks the model and the epoch."""
 
     def with_logit(network: Network, source: PoolSource, survey: Survey) -> HiringModel:
         progress(f"logit: {survey.pools:,} pools")
@@ -68,7 +68,7 @@ def _has_pools(source: PoolSource) -> bool:
 
 
 def _split_off(source: PoolSource, held_back: bool) -> PoolSource:
-    """Every sixth pool, or the others. A block's contents set where the count starts, so its place doesn't matter."""
+    """Every sixth pool, or all the others. The choice depends on a block's contents, not on the order of blocks."""
 
     def read(epoch: int) -> Iterator[Pools]:
         for block in source(epoch):

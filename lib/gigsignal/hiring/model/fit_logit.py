@@ -1,4 +1,4 @@
-"""Fits a conditional logit to all pools and one to each category, with the categories sharing their passes."""
+"""Fits a conditional logit to all pools and one to each category. Each pass over the data serves all categories."""
 
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from gigsignal.hiring.model.resident import GIGABYTE, Chunk, ChunkCache, find_de
 from gigsignal.hiring.model.scaling import per_bid, starts_of
 from gigsignal.hiring.model.survey import Survey
 from gigsignal.settings.recipe import Recipe
+
+Search = Generator[np.ndarray, Sums, Estimate]
 
 MAX_CATEGORIES = 200
 _POOLS_TO_ESTIMATE = 3  # Per column. With fewer, a category's own maximum is rarely finite.
@@ -63,21 +65,19 @@ def fit_logit(train: PoolSource, survey: Survey, recipe: Recipe) -> LogitFit:
 
 
 def _shrink(at_pooled: Sums, pooled: Estimate, borrowed_pools: int) -> np.ndarray:
-    """One Newton step from the pooled weights, held back by as much information as the borrowed pools carry."""
+    """Takes one Newton step from the pooled weights, under a prior that is worth `borrowed_pools` pools."""
     prior = pooled.sums.information * borrowed_pools / pooled.sums.pools + np.diag(pooled.prior)
     return pooled.weights + invert(at_pooled.information + prior, pooled.kept) @ at_pooled.gradient
 
 
-def _advance(search: Generator[np.ndarray, Sums, Estimate], sums: Sums | None) -> np.ndarray | Estimate:
+def _advance(search: Search, sums: Sums | None) -> np.ndarray | Estimate:
     try:
         return next(search) if sums is None else search.send(sums)
     except StopIteration as finished:
         return finished.value
 
 
-def _run_together(
-    data: ChunkCache, searches: Mapping[int, Generator[np.ndarray, Sums, Estimate]]
-) -> dict[int, Estimate]:
+def _run_together(data: ChunkCache, searches: Mapping[int, Search]) -> dict[int, Estimate]:
     states = {group: _advance(search, None) for group, search in searches.items()}
     while asked := {group: state for group, state in states.items() if not isinstance(state, Estimate)}:
         states |= {group: _advance(searches[group], sums) for group, sums in _sum_by_group(data, asked).items()}
@@ -85,7 +85,7 @@ def _run_together(
 
 
 def _pieces(pools: Pools, design: LogitColumns, categories: list[str], device: torch.device) -> list[Chunk]:
-    """Runs of one category that fit a CPU's cache, holding each bid's difference from its pool's winner."""
+    """Splits pools into cache-sized chunks of one category. A row is a bid's difference from its pool's winner."""
     codes, pieces = pools.category_codes(categories), []
     for group in np.unique(codes).tolist():
         for part in pools.take(codes == group).slices(_PIECE_BIDS if device.type == "cpu" else len(pools.values)):
@@ -96,7 +96,7 @@ def _pieces(pools: Pools, design: LogitColumns, categories: list[str], device: t
 
 
 def _gaps(data: ChunkCache) -> dict[int, np.ndarray]:
-    """For each category, the sums that `maximise` calls gaps."""
+    """Sums each category's differences between bids and winners, as the `gaps` argument of `maximise`."""
     gaps: dict[int, np.ndarray] = {}
     for piece in data():
         differences = piece.inputs.double()

@@ -35,7 +35,7 @@ class Stop:
 def fit_network(
     train: PoolSource, validation: PoolSource, survey: Survey, recipe: Recipe, progress: Callable[[str], None]
 ) -> tuple[Network, Stop]:
-    """The network at its best epoch on `validation`. If that ends a schedule, the next longer one is tried too."""
+    """Returns the network at its best epoch on `validation`. If that is a schedule's last, tries a longer one too."""
     trainer = _Trainer(train, survey, recipe)
     held_out = ChunkCache(validation, trainer.prepare, recipe.memory_gb * GIGABYTE - trainer.data.held_bytes)
     best, best_stop, best_score = trainer.start(), Stop(0, 1), -math.inf
@@ -78,13 +78,13 @@ class _Trainer:
         seeds = np.random.default_rng(self._seed).integers(2**63, size=self._recipe.members_for(self._pools))
         parameters = self.shape.initial(seeds.tolist())
         parts = self.shape.parts(parameters)
-        parts.output_weights.mul_(_SMALL_START)  # Close to equal chances for all.
-        # The softmax compares bids already, so the views that do so again must earn their say.
+        parts.output_weights.mul_(_SMALL_START)  # All bids start with nearly equal chances.
+        # Inputs that are relative to the pool start with a small weight, because the softmax already compares bids.
         parts.input_scales[..., self._encoder.relative_columns] = _SMALL_START
         return parameters.to(self._device)
 
     def run(self, epochs: int) -> Iterator[torch.Tensor]:
-        """The parameters after each epoch, which the next one overwrites."""
+        """Yields the parameters after each epoch. The next epoch overwrites them in place."""
         parameters, random, seen = self.start(), np.random.default_rng(self._seed), 0
         optimiser = Soap(self.shape, parameters, self._recipe.weight_decay)
         size = self._recipe.batch_size_for(self._pools)
@@ -98,7 +98,7 @@ class _Trainer:
             yield parameters
 
     def _gradient(self, parameters: torch.Tensor, batch: Batch, threads: ThreadPoolExecutor) -> torch.Tensor:
-        """On a CPU, a large batch gives each member a thread. They meet once a step, and sleep while they wait."""
+        """On a CPU, a large batch gets a thread per member. The threads join once a step, and sleep while waiting."""
         if self._device.type != "cpu" or len(batch.inputs) < _BIDS_FOR_THREADS:
             return self.shape.gradient(parameters, batch)
         return torch.cat(list(threads.map(self.shape.gradient, parameters.split(1), repeat(batch))))

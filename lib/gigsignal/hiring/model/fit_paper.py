@@ -12,10 +12,10 @@ from gigsignal.hiring.model.stack import NetworkShape, batches
 
 @dataclass(frozen=True)
 class PaperRecipe:
-    """What the networks of one stack share. The defaults are the paper's choice."""
+    """The settings shared by networks that train together. The defaults are the paper's choice."""
 
     layers: int = 4
-    """Counting the output layer."""
+    """The number of layers, counting the output layer."""
     width: int = 100
     dropout: float = 0.3
     batch_size: int = 64

@@ -11,12 +11,12 @@ from gigsignal.hiring.model.survey import Survey
 
 @dataclass(frozen=True)
 class LogitColumns:
-    """K columns: the attributes, perhaps the price again for hourly pools, then flags for missing values."""
+    """The logit's K columns: the attributes, a separate hourly price if needed, then flags for missing values."""
 
     scaling: str
     flagged: list[int]
     split_price: int | None
-    """A raw price is a sum in some pools and a rate in others. If both occur, this attribute gets two columns."""
+    """The price's position, if it needs two columns because it is a sum in some pools and an hourly rate in others."""
 
     @classmethod
     def of(cls, survey: Survey, scaling: str) -> "LogitColumns":
@@ -32,7 +32,7 @@ class LogitColumns:
         """float32 [N, K]. Only differences within a pool mean anything. A missing value takes its pool's mean."""
         values = pools.scaled
         if self.scaling == "none":
-            # Measured from the pool's lowest, a constant is exactly 0 however its mean would round.
+            # Subtracting the pool's minimum makes a constant exactly 0, which subtracting a rounded mean would not.
             values = pools.values - per_bid(per_pool(np.fmin, pools.values, pools.sizes), pools.sizes)
         missing = np.isnan(values)
         parts = [centre_within_pools(values, pools.sizes) if missing.any() else values]

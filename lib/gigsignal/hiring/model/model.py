@@ -1,4 +1,4 @@
-"""The published hiring model: a network, a logit, and which of them to believe. Needs numpy alone."""
+"""The published hiring model: a network, a logit, and which of the two was chosen. Needs only numpy."""
 
 import base64
 from collections.abc import Sequence
@@ -87,7 +87,7 @@ def _to_json(value: Any) -> Any:
 
 
 def _from_json(kind: Any, stored: Any) -> Any:
-    """The annotations say what to build, so stored text can never name a class."""
+    """Rebuilds a value from its type annotation, so that stored text can never choose which class is built."""
     if isinstance(kind, type) and is_dataclass(kind):
         return kind(**{name: _from_json(hint, stored[name]) for name, hint in get_type_hints(kind).items()})
     if kind is np.ndarray:

@@ -1,11 +1,11 @@
-"""Maximum likelihood for one conditional logit by Newton's method, and what can go wrong with it."""
+"""Maximum likelihood for one conditional logit by Newton's method, handling collinear and separating columns."""
 
 from collections.abc import Generator
 from dataclasses import dataclass, fields
 
 import numpy as np
 
-_COLLINEAR = 1e-9  # The share of a column's variance that earlier columns must leave unexplained.
+_COLLINEAR = 1e-9  # A column is dropped if earlier columns leave no more than this share of its variance unexplained.
 _CONVERGED = 1e-9  # Twice the log-likelihood that one more step would gain.
 _MAX_PASSES = 100
 _PRIOR_SPREAD = 2.5  # For a separating column: the standard deviation of the utility that a typical gap is worth.
@@ -13,7 +13,7 @@ _PRIOR_SPREAD = 2.5  # For a separating column: the standard deviation of the ut
 
 @dataclass(frozen=True)
 class Sums:
-    """All that Newton's method needs of some pools at given weights. Those of disjoint pools add up."""
+    """What Newton's method needs to know of some pools at given weights. The sums of disjoint pools can be added."""
 
     pools: int
     bids: int
@@ -38,7 +38,7 @@ class Estimate:
     prior: np.ndarray
     """[K]: the precision of the prior on each weight. Above 0 only where a column separates."""
     dropped: dict[int, list[int]]
-    """Each dropped column with the earlier ones that it is a combination of: none, if it is constant."""
+    """Maps each dropped column to the earlier columns that it is a combination of. The list is empty for a constant."""
     converged: bool
 
     @property
@@ -51,9 +51,9 @@ class Estimate:
 
 
 def maximise(at_zero: Sums, gaps: np.ndarray, start: np.ndarray | None = None) -> Generator[np.ndarray, Sums, Estimate]:
-    """Yields weights and is sent their sums, so that one pass over the data can serve many fits.
+    """A generator that yields weights and is sent their `Sums`, so that one pass over the data can serve many fits.
 
-    `gaps` [3, K] sums the differences between bids and their pool's winner: those above, those below, and squares.
+    `gaps` [3, K] sums the differences between bids and their pool's winner: positive, negative and squared.
     """
     above, below, squares = gaps
     typical_gap = squares / np.maximum(above + below, np.finfo(float).tiny)
@@ -67,7 +67,7 @@ def maximise(at_zero: Sums, gaps: np.ndarray, start: np.ndarray | None = None) -
         if sums.log_likelihood < at_zero.log_likelihood:
             weights, sums = np.zeros(len(kept)), at_zero
         weights, sums, step, converged = yield from _climb(weights, sums, prior, kept)
-        # Where columns separate only in combination, the gains vanish while the steps stay as long as ever.
+        # If columns separate only in combination, the gain vanishes but the steps do not shrink.
         escaping = ~separating & (np.abs(step) * typical_gap > 0.01) & (np.abs(step) > 0.005 * np.abs(weights))
         if not escaping.any():
             return Estimate(weights + step * converged, sums, prior, dropped, converged)
@@ -88,7 +88,7 @@ def invert(matrix: np.ndarray, kept: np.ndarray) -> np.ndarray:
 def _climb(
     weights: np.ndarray, sums: Sums, prior: np.ndarray, kept: np.ndarray
 ) -> Generator[np.ndarray, Sums, tuple[np.ndarray, Sums, np.ndarray, bool]]:
-    """The last weights, their sums, the step that would come next, and whether it is negligible."""
+    """Takes Newton steps. Returns the last weights, their sums, the next step, and whether that is negligible."""
     length = 1.0
     for _ in range(_MAX_PASSES):
         gradient = sums.gradient - prior * weights
@@ -106,7 +106,7 @@ def _climb(
 
 
 def _unidentified(information: np.ndarray) -> dict[int, list[int]]:
-    """Sweeps the columns in order, so that of several aliased ones the first stays."""
+    """Finds the constant and collinear columns. Of several collinear columns, the first is kept."""
     spread = np.sqrt(np.maximum(np.diag(information), 0))
     correlation = information / np.maximum(np.outer(spread, spread), np.finfo(float).tiny)
     residual = correlation.copy()

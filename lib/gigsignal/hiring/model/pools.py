@@ -97,7 +97,7 @@ class Pools:
 
 
 PoolSource = Callable[[int], Iterable[Pools]]
-"""Given an epoch number, one pass over a split: the same blocks each time, in an order seeded by the epoch."""
+"""Given an epoch number, reads a split once: the same blocks each time, in an order seeded by the epoch."""
 
 
 def regroup(blocks: Iterable[Pools], bids: int) -> Iterator[Pools]:

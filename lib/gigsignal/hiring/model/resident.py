@@ -25,7 +25,7 @@ def find_device(name: str) -> torch.device:
 def one_thread() -> Iterator[None]:
     """Keeps each torch operation on one CPU thread.
 
-    Ours are small, and threads that meet after every one run tens of times slower beside a busy process such as a JVM.
+    Our operations are small. Synchronising threads after each is tens of times slower beside a busy process like a JVM.
     """
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -53,7 +53,7 @@ class Chunk:
 
 
 class ChunkCache:
-    """The chunks that `prepare` makes of a source's pools."""
+    """The chunks that `prepare` makes of a source's pools: cached if all fit the budget, else remade on every pass."""
 
     def __init__(self, source: PoolSource, prepare: Callable[[Pools], list[Chunk]], budget_bytes: float) -> None:
         self._source, self._prepare = source, prepare

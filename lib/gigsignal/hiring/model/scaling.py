@@ -64,7 +64,7 @@ def scale_within_pools(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     for pools, rows in slices_of(sizes):
         block, counts = np.ascontiguousarray(values[rows], np.float64), sizes[pools]
         low, high = per_pool(np.fmin, block, counts), per_pool(np.fmax, block, counts)
-        # Averages that are summed in another order differ in their last bits, which must not become 0 and 1.
+        # Equal averages summed in another order differ in their last bits. That noise must not be scaled to 0 and 1.
         varies = high - low > _ROUNDING_NOISE * np.maximum(np.abs(low), np.abs(high))
         np.divide(block - per_bid(low, counts), per_bid(np.where(varies, high - low, np.inf), counts), out=scaled[rows])
     return scaled

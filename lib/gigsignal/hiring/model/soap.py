@@ -28,7 +28,7 @@ class Soap:
         self._products = [torch.zeros_like(basis) for basis in self._bases]
 
     def step(self, gradient: torch.Tensor, rate: float) -> None:
-        """Updates the parameters in place, and spoils `gradient`."""
+        """Updates the parameters in place, and overwrites `gradient`."""
         self._steps += 1
         self._update_bases(gradient)
         update = self._mean.lerp_(gradient, 1 - _MOMENTUM) / (1 - _MOMENTUM**self._steps)

@@ -25,7 +25,7 @@ _BYTE_UNIT = 1 / 32
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
-    """For the hidden layers in training. CPUs with bfloat16 instructions multiply about four times faster in it."""
+    """The hidden layers' dtype in training. CPUs with bfloat16 instructions multiply about four times faster in it."""
     has_bfloat16 = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)
     return torch.bfloat16 if device.type == "cpu" and has_bfloat16() else torch.float32
 
@@ -64,7 +64,7 @@ def batches(chunks: Iterable[Chunk], size: int, random: np.random.Generator) -> 
     for chunk in chunks:
         order = random.permutation(len(chunk.sizes))
         sizes = chunk.sizes[order]
-        # Even batches, because a last one of a few pools would take a full step on mere noise.
+        # Batches are equal in size, because a small last batch would take a full step on a noisy gradient.
         edges = np.linspace(0, len(order), -(-len(order) // size) + 1).round().astype(np.int64)
         starts, first = np.append(starts_of(sizes), sizes.sum()), per_bid(edges[:-1], np.diff(edges))
         rows = chunk.to_device(rows_of(chunk.sizes, order))
@@ -90,7 +90,7 @@ class ParameterViews(NamedTuple):
 
 @dataclass(frozen=True)
 class NetworkShape:
-    """Where the layers of M networks lie in one tensor [M, parameters], which an optimiser updates in one go."""
+    """The layout of M networks' layers in one tensor [M, parameters], which an optimiser updates all at once."""
 
     inputs: int
     hidden: tuple[int, ...]
@@ -151,7 +151,7 @@ class NetworkShape:
         return utilities[:, 0, :bids].float(), signal[:, :, :bids]
 
     def gradient(self, parameters: torch.Tensor, batch: Batch, drop: Dropout | None = None) -> torch.Tensor:
-        """[M, parameters]: of each member's mean negative log-likelihood."""
+        """[M, parameters]: the gradient of each member's mean negative log-likelihood."""
         parameters = parameters.detach().requires_grad_()
         utilities, _ = self.forward(parameters, batch.inputs, drop)
         errors = log_softmax(utilities.detach(), batch.pool, len(batch.winners)).exp_()
@@ -165,7 +165,7 @@ class NetworkShape:
         return torch.cat([self.forward(parameters, chunk.inputs[rows])[0] for _, rows in runs], dim=1)
 
     def log_likelihood(self, parameters: torch.Tensor, chunks: Iterable[Chunk], ensemble: bool = False) -> np.ndarray:
-        """The mean over pools for each member [M], or [1] for the mean of their utilities."""
+        """The mean log-likelihood per pool: [M] for the members, or with `ensemble` [1] for their mean utility."""
         total, pools = parameters.new_zeros(1, dtype=torch.float64), 0
         for chunk in chunks:
             utilities = self.utilities(parameters, chunk)

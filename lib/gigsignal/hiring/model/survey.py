@@ -1,4 +1,4 @@
-"""What one pass over the training pools says about them, in bounded memory."""
+"""A summary of the training pools, gathered in one pass and in bounded memory."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -26,7 +26,7 @@ class Survey:
     """Groups of attributes that are missing on exactly the same bids, so that one flag serves each group."""
     price_range: PriceRange
     sample: Pools
-    """Evenly spaced pools."""
+    """A bounded sample of the pools, taken at even intervals."""
 
     @classmethod
     def of(cls, blocks: Iterable[Pools], attributes: Sequence[str]) -> "Survey":

@@ -1,4 +1,4 @@
-"""Contracts laid out for vector instructions: cache-sized blocks, all first contracts, then all second contracts, and so on."""
+"""Packs contracts into cache-sized blocks for vector instructions: all first contracts, then all second, and so on."""
 
 from typing import NamedTuple
 
@@ -8,23 +8,23 @@ from gigsignal.reputation.hmm.emissions import DISTRIBUTIONS, Family
 from gigsignal.reputation.hmm.sequences import Sequences, positions
 
 _BLOCK_CONTRACTS = 2048
-_EDGE = 1e-6  # rescaling leaves a top rating a rounding error short of 1
+_EDGE = 1e-6  # Rescaling can leave a top rating a rounding error short of 1.
 
 
 class ContractBlock(NamedTuple):
-    """Whole contractors, longest first, so that those who reach a step are a prefix of those who reached the last."""
+    """Whole contractors, longest history first, so that each step's contractors are a prefix of the step before's."""
 
     rows: np.ndarray
-    """(contracts,): where each contract came from."""
+    """(contracts,): each contract's row in the `Sequences`."""
     steps: np.ndarray
-    """(longest + 1,): where each step's contracts begin. Unsigned, so that numba need not look out for negative indices."""
+    """(longest + 1,): where each step's contracts begin. Unsigned, so that numba skips its negative-index checks."""
     weights: np.ndarray
     features: np.ndarray
     """(1 + signals + covariates, contracts): ones, then Z, then X."""
     ends: np.ndarray
-    """(3, contracts): the weight again, in the row of a top, a bottom or an in-between rating."""
+    """(3, contracts): the weight in the row for the rating's kind (top, bottom or in between), and 0 in the others."""
     statistics: np.ndarray
-    """What the family needs of each rating."""
+    """What the emission family needs to know of each rating: see `Distribution.statistics`."""
 
 
 def at_ends(ratings: np.ndarray) -> np.ndarray:
@@ -49,6 +49,5 @@ def _block(sequences: Sequences, family: Family, firsts: np.ndarray, lengths: np
     ends = at_ends(ratings)
     features = np.ascontiguousarray(np.vstack([np.ones(len(rows)), sequences.z[rows].T, sequences.x[rows].T]))
     statistics = DISTRIBUTIONS[family].statistics(np.where(ends[2], ratings, 0.5))
-    return ContractBlock(
-        rows, np.r_[0, np.cumsum(widths)].astype(np.uint64), weights, features, ends * weights, statistics
-    )
+    steps = np.r_[0, np.cumsum(widths)].astype(np.uint64)
+    return ContractBlock(rows, steps, weights, features, ends * weights, statistics)

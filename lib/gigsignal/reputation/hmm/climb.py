@@ -1,4 +1,4 @@
-"""A few cheap steps uphill, for the search. `newton` finishes the job."""
+"""A few cheap L-BFGS steps, which let the search rank its starts. `newton` then fits the winner to convergence."""
 
 import numpy as np
 from scipy import optimize
@@ -11,9 +11,9 @@ _FRESH_STEPS, _STEPS = 10, 20
 
 
 def climb(hmm: Hmm, blocks: list[ContractBlock], *, fresh: bool) -> tuple[float, Hmm]:
-    """Returns the log-posterior that was reached, and where.
+    """Returns the log-posterior that was reached, and the model that has it.
 
-    Measuring each parameter in its standard error halves the steps needed, but a `fresh` start is too far off for that.
+    Scaling parameters by their standard errors halves the steps needed, but a `fresh` start is too far off for that.
     """
     if fresh:
         _, hmm = _lbfgs(hmm, blocks, _FRESH_STEPS, 1.0)

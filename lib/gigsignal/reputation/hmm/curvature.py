@@ -1,8 +1,8 @@
 """The exact Hessian of the log-likelihood, in a form that adds up over buckets of whole contractors.
 
 By Louis's identity it is the expected Hessian of a known path of states plus the variance of that path's score.
-Every parameter belongs to one state, so terms within a contract form one block per state. Terms between contracts go through
-the expected score of the past given the present state, which one more forward recursion carries along.
+Every parameter belongs to one state, so terms within a contract form one block per state. Terms between contracts
+use the expected score of the past given the present state, which one more forward recursion carries along.
 """
 
 from typing import NamedTuple
@@ -25,7 +25,7 @@ from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.hmm.vector_math import kernel
 
-_CHUNK_CONTRACTS = 128  # the past's scores take states x parameters numbers a contract, and should stay in the cache
+_CHUNK_CONTRACTS = 128  # Past scores take states x parameters numbers per contract, and should fit the cache.
 _DIFFERENCE_STEP = 1e-6
 
 
@@ -47,7 +47,7 @@ class Summary(NamedTuple):
 
 
 def summarise(hmm: Hmm, sequences: Sequences) -> np.ndarray:
-    """A flat `Summary`. The sum of several buckets' is that of all their contractors."""
+    """Returns a flattened `Summary`. Adding those of several buckets gives the summary of all their contractors."""
     return summarise_blocks(hmm, pack(sequences, hmm.family)).flatten()
 
 
@@ -74,7 +74,7 @@ def _within_contracts(hmm: Hmm, block: ContractBlock, filtering: Forward, smooth
     half = np.zeros((hmm.states, len(predictor), len(predictor)))
     for row in range(len(values)):
         pairs = scores[row] * values[: row + 1]
-        if row < MOVES:  # differences of the analytic scores spare each family its second derivatives
+        if row < MOVES:  # Finite differences of the scores replace each family's second derivatives.
             nudged = predictors.copy()
             nudged[row] += _DIFFERENCE_STEP
             emissions(hmm, block, nudged)
@@ -101,18 +101,16 @@ def _between_contracts(hmm: Hmm, block: ContractBlock, filtering: Forward, smoot
     gradients = np.empty((_CHUNK_CONTRACTS, hmm.parameters.size))
     by_state = gradients.reshape(-1, *hmm.parameters.shape).transpose(1, 2, 0)
     total = np.zeros((*hmm.parameters.shape, hmm.parameters.size))
-    passes = (filtering.values, filtering.filtered, filtering.following, smoothing.scores)
+    inputs = (*hmm.layout, block.features, block.weights, filtering.values, filtering.filtered, filtering.following)
     for start in range(0, len(order), _CHUNK_CONTRACTS):
         contracts = order[start : start + _CHUNK_CONTRACTS]
-        _carry_scores(
-            contracts, first[start:], *hmm.layout, block.features, block.weights, *passes, gradients, past, ahead
-        )
+        _past_scores(contracts, first[start:], *inputs, smoothing.scores, gradients, past, ahead)
         total += by_state[:, :, : len(contracts)] @ past[:, : len(contracts)]
     return total
 
 
 @kernel
-def _carry_scores(
+def _past_scores(
     contracts: np.ndarray,
     first: np.ndarray,
     predictor: np.ndarray,
@@ -127,9 +125,9 @@ def _carry_scores(
     past: np.ndarray,
     ahead: np.ndarray,
 ) -> None:
-    """Fills gradients[t], and past[k, t]: earlier contracts' score given state k, less its mean and half of gradients[t].
+    """Fills gradients[t], and past[k, t]: the earlier score given state k, less its mean and half of gradients[t].
 
-    `ahead` is that score before the next contract, and carries over from chunk to chunk.
+    `ahead` is that score of earlier contracts before the next one, and carries over from chunk to chunk.
     """
     states, width, size = len(filtered), len(predictor), gradients.shape[1]
     for t in range(len(contracts)):

@@ -18,7 +18,7 @@ Family = Literal["gaussian", "gamma", "beta", "lognormal"]
 FAMILIES: tuple[Family, ...] = get_args(Family)
 
 LOCATION, TOP, BOTTOM, SPREAD = range(4)
-"""A state's first linear predictors. Those of its moves follow."""
+"""The positions of a state's emission predictors. Its transition predictors follow, from `MOVES` on."""
 MOVES = 4
 
 _NORMAL, _GAMMA, _BETA = range(3)
@@ -30,7 +30,7 @@ class Distribution:
     link: Callable[[np.ndarray], np.ndarray]
     """The location of a distribution that is concentrated at a rating."""
     spread_per_rating: Callable[[np.ndarray], np.ndarray]
-    """The spread that gives such a distribution one unit of standard deviation: but for the Beta, the link's slope."""
+    """The spread at which its ratings have a standard deviation of 1. Except for the Beta, this is the link's slope."""
     quantile: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
     """The rating at a level, location and spread."""
 
@@ -85,7 +85,7 @@ def emit(
 ) -> None:
     """Fills `log_density` (states, contracts), times each contract's weight.
 
-    `values` (predictors, states, contracts) brings the linear predictors. Derivatives by them replace the first four.
+    `values` (predictors, states, contracts) holds linear predictors. The first four are overwritten by their scores.
     """
     states, contracts = log_density.shape
     for k in range(states):

@@ -13,17 +13,17 @@ from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.hmm.vector_math import exp, kernel, summing_kernel
 
-TINY = 1e-150  # keeps every state barely possible, so that nothing divides by zero or slows to denormal speed
+TINY = 1e-150  # Keeps every state barely possible, which avoids division by zero and slow denormal numbers.
 
 
 class Forward(NamedTuple):
     log_likelihood: float
     values: np.ndarray
-    """(predictors, states, contracts): the emission's four scores, then where a transition leads, if one is made."""
+    """(predictors, states, contracts): the emission's four scores, then each move's probability if one is made."""
     filtered: np.ndarray
     """The state during a contract, given that contract and the earlier ones."""
     following: np.ndarray
-    """The state during the next contract, given the same."""
+    """The state during the next contract, given this one and the earlier ones."""
 
 
 class Backward(NamedTuple):
@@ -34,7 +34,7 @@ class Backward(NamedTuple):
 
 
 class Track(NamedTuple):
-    """State probabilities that never see the future: (contracts, states) each, in the order of the sequences."""
+    """State probabilities that use no later contract: (contracts, states) each, in the order of the sequences."""
 
     predicted: np.ndarray
     """Just before each contract."""
@@ -69,7 +69,7 @@ def linear_predictors(hmm: Hmm, block: ContractBlock) -> np.ndarray:
 
 
 def emissions(hmm: Hmm, block: ContractBlock, values: np.ndarray) -> np.ndarray:
-    """The weighted log-densities. `values` brings the linear predictors, and takes away the scores."""
+    """Returns the weighted log-densities, and overwrites the emission's predictors in `values` with their scores."""
     log_density = np.empty((hmm.states, len(block.rows)))
     emit(DISTRIBUTIONS[hmm.family].law, float(hmm.floor), block.statistics, block.ends, values, log_density)
     return log_density
@@ -95,7 +95,7 @@ def backward(block: ContractBlock, filtering: Forward) -> Backward:
 def _multiply(
     parameters: np.ndarray, predictor: np.ndarray, feature: np.ndarray, features: np.ndarray, values: np.ndarray
 ) -> None:
-    """BLAS is several times slower on matrices as thin as these."""
+    """Multiplies parameters by features in plain loops. BLAS is several times slower on matrices this thin."""
     for k in range(len(parameters)):
         for d in range(len(predictor)):
             row, column, parameter = predictor[d], feature[d], parameters[k, d]
@@ -126,7 +126,7 @@ def _forward(
     following: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """`filtered` comes in as log-densities and `following` as zeros. `totals` gets each contract's scaled likelihood."""
+    """Pass `filtered` as log-densities and `following` as zeros. Fills `totals` with the scaled likelihoods."""
     predictors, states, contracts = values.shape
     for k in range(states):
         for j in range(contracts):
@@ -168,7 +168,7 @@ def _backward(
     smoothed: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """`surprise`, ones at first, is how much likelier later contracts make each next state; `moved`, zeros, is its mean."""
+    """Pass ones as `surprise` (how much likelier later ratings make each next state), zeros as `moved` (its mean)."""
     _, states, contracts = values.shape
     for step in range(len(steps) - 2, -1, -1):
         start, stop = steps[step], steps[step + 1]

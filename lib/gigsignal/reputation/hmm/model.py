@@ -47,7 +47,7 @@ class Hmm:
         return cls(family, signals, covariates, floor, np.zeros((states, width)))
 
     def at(self, parameters: np.ndarray) -> "Hmm":
-        """The same model with other parameters, which may be flat."""
+        """Returns the same model with other parameters, which may be given flat."""
         return replace(self, parameters=parameters.reshape(self.parameters.shape))
 
     @property
@@ -74,7 +74,7 @@ class Hmm:
 
     @property
     def prior_precision(self) -> np.ndarray:
-        """Flat, one per parameter, of a normal prior around 0."""
+        """The precision of each flat parameter's normal prior, which is centred on 0."""
         precision = self.at(np.full(self.parameters.size, _SLOPE_PRIOR**-2))
         for part in precision.parts:
             part[..., 0] = _INTERCEPT_PRIOR**-2

@@ -19,7 +19,7 @@ _DAMPINGS = np.geomspace(1e-6, 1e12, 400)
 
 
 def finish(hmms: Sequence[Hmm], run_pass: Pass, max_passes: int = 30) -> list[Fit]:
-    """Takes each model to its maximum on contracts that only `run_pass` sees."""
+    """Fits each model to convergence. The contracts are read only through `run_pass`."""
     ascents = [_Ascent(hmm) for hmm in hmms]
     for _ in range(max_passes):
         trials = [(index, ascent.trial) for index, ascent in enumerate(ascents) if not ascent.converged]
@@ -31,13 +31,13 @@ def finish(hmms: Sequence[Hmm], run_pass: Pass, max_passes: int = 30) -> list[Fi
 
 
 def fit(hmm: Hmm, sequences: Sequences, max_passes: int = 100) -> Fit:
-    """`finish`, for one model in one process."""
+    """Runs `finish` for one model, in this process."""
     blocks = pack(sequences, hmm.family)
     return finish([hmm], lambda trials: [summarise_blocks(trials[0][1], blocks).flatten()], max_passes)[0]
 
 
 class _Ascent:
-    """One model's way up its log-posterior: try `trial`, and report its summary to `update`."""
+    """The state of one model's optimisation. The caller evaluates `trial`, and passes its summary to `update`."""
 
     def __init__(self, hmm: Hmm) -> None:
         self.best = self.trial = hmm
@@ -77,6 +77,6 @@ def _step(slopes: np.ndarray, curvatures: np.ndarray, radius: float) -> np.ndarr
     lengths = np.linalg.norm(steps, axis=1)
     chosen = min(np.count_nonzero(lengths > radius), len(steps) - 1)
     step = steps[chosen]
-    if curvatures[0] < 0 and slopes @ step < TOLERANCE:  # but on a saddle it is the only way out
+    if curvatures[0] < 0 and slopes @ step < TOLERANCE:  # On a saddle, only upward curvature leads out.
         step[0] = np.copysign(radius, slopes[0])
     return step

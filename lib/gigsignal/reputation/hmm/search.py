@@ -1,4 +1,4 @@
-"""The search over numbers of states and starting points: a pure, seeded unit of work for one sample and family."""
+"""Searches numbers of states and starting points for one sample and family. It is pure, and reproducible by seed."""
 
 import math
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.hmm.starts import random_starts
 
 _FIRST_HEAT_CONTRACTS = 2500
-_HEAT_SIZE = 3  # one start in so many goes on, to a sample so many times as large
-_FINALISTS = 6  # so many always reach the finals
+_HEAT_SIZE = 3  # The best of this many starts goes on, to a sample this many times as large.
+_FINALISTS = 6  # At least this many starts reach the finals.
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,9 @@ def search(sample: Sequences, family: Family, budget: Budget, seed: int) -> list
 
 
 def _tournament(runners: list[Hmm], sample: Sequences, blocks: list[ContractBlock], rng: np.random.Generator) -> Hmm:
-    """Knock-out heats on growing samples, then finals on all the contracts.
+    """Picks the best start, by knock-out heats on growing samples and then finals on all the contracts.
 
-    Each heat draws its own contractors, because a single small sample leads every start to the same accident of it.
+    Each heat draws its own contractors, because on one shared small sample every start would fit the same noise.
     """
     family, contracts, fresh = runners[0].family, _FIRST_HEAT_CONTRACTS, True
     while 2 * contracts <= len(sample):
@@ -62,13 +62,13 @@ def _tournament(runners: list[Hmm], sample: Sequences, blocks: list[ContractBloc
 
 
 def _ranked(runners: list[Hmm], blocks: list[ContractBlock], *, fresh: bool) -> list[Hmm]:
-    """After a climb each, the highest first."""
+    """Climbs from each start, and returns the results with the highest log-posterior first."""
     results = [climb(hmm, blocks, fresh=fresh) for hmm in runners]
     return [hmm for _, hmm in sorted(results, key=lambda result: -result[0])]
 
 
 def _subsample(sample: Sequences, contracts: int, rng: np.random.Generator) -> Sequences:
-    """Random contractors with about so many contracts. Busy ones are cut short, so that none fills the sample."""
+    """Draws contractors with about this many contracts in all. Long histories are cut, so that none dominates."""
     order, longest = rng.permutation(len(sample.lengths)), contracts // 20
     count = np.searchsorted(np.cumsum(sample.lengths[order].clip(max=longest)), contracts) + 1
     return sample.select(order[:count], longest)

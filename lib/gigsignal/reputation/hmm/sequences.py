@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Sequences:
-    """Flat contracts: each contractor's are contiguous and in time order."""
+    """Flat arrays with a row per contract. Each contractor's rows are contiguous and in time order."""
 
     ratings: np.ndarray
     """(contracts,), in [0, 1]."""
@@ -16,7 +16,7 @@ class Sequences:
     weights: np.ndarray
     """(contracts,), in [0, 1]: the power of a contract's likelihood, and the chance of a transition after it."""
     z: np.ndarray
-    """(contracts, signals), standardised: what is known just after a contract. Drives the transition that follows it."""
+    """(contracts, signals), standardised: what is known just after a contract. Drives the next transition."""
     x: np.ndarray
     """(contracts, covariates), standardised: a contract's own circumstances. Drives its rating; 0 is neutral."""
 

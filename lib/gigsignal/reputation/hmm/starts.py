@@ -1,4 +1,4 @@
-"""Where a fit begins, and the floor under its spreads."""
+"""Random starting models for a fit, and the lower bound on their states' spreads."""
 
 import numpy as np
 from scipy import special
@@ -22,7 +22,7 @@ def random_starts(sample: Sequences, family: Family, states: int, count: int, se
     top_score, bottom_score = np.log((top.sum() + 1) / ((~top).sum() + 1)), np.log((bottom.sum() + 1) / len(ratings))
     rng, layer = np.random.default_rng([seed, states]), states - 1
     starts = []
-    for _ in range(count if layer > 1 else 1):  # a second layer of one state leaves little to find
+    for _ in range(count if layer > 1 else 1):  # With one state in the second layer, one start is enough.
         hmm = Hmm.blank(family, states, sample.z.shape[1], sample.x.shape[1], floor)
         levels = np.r_[0.5, (np.arange(layer) + rng.uniform(0.1, 0.9, layer)) / layer]
         hmm.parts.location[:, 0] = distribution.link(np.quantile(ratings, levels))
@@ -35,7 +35,7 @@ def random_starts(sample: Sequences, family: Family, states: int, count: int, se
 
 
 def _least_deviation(ratings: np.ndarray) -> float:
-    """Where ratings come in steps, such as stars, a state's peak density may not be worth more than one whole step."""
+    """Bounds a state's deviation so that, on stepped ratings such as stars, peak density times a step is at most 1."""
     values, counts = np.unique(ratings.round(6), return_counts=True)
     gaps = np.diff(np.r_[0, values, 1])
     step = np.average(np.minimum(gaps[:-1], gaps[1:]), weights=counts)

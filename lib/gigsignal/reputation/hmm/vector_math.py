@@ -30,7 +30,7 @@ def _reinterpret(_: Any, value: Any) -> Any:
 
 @inlined
 def exp(x: float) -> float:
-    """To 14 digits. It levels off beyond ±300, so that a wild trial step can neither overflow nor reach zero."""
+    """Accurate to 14 digits. Clamps x to ±300, so that a wild trial step can neither overflow nor reach zero."""
     x = -300.0 if x < -300.0 else 300.0 if x > 300.0 else x
     rounded = x * (1 / _LOG_TWO) + _ROUNDER
     r = x - (rounded - _ROUNDER) * _LOG_TWO
@@ -41,7 +41,7 @@ def exp(x: float) -> float:
 
 @inlined
 def log(x: float) -> float:
-    """Of a positive, finite number, to 14 digits."""
+    """Accurate to 14 digits, for a positive, finite x."""
     power = (_reinterpret(x) - _ROOT_HALF_BITS) >> 52
     mantissa = _reinterpret(_reinterpret(x) - (power << 52))  # between √½ and √2
     s = (mantissa - 1) / (mantissa + 1)

@@ -14,7 +14,7 @@ from gigsignal.hiring.model.pools import Pools
 from gigsignal.hiring.model.scaling import per_pool, starts_of
 
 Scorer = Callable[[np.ndarray], np.ndarray]
-"""Scaled attributes [N, A] to the utilities [models, N] of one or more seeds."""
+"""Maps scaled attributes [N, A] to the utilities [models, N] of one or more seeds."""
 
 _LEVELS = np.linspace(0, 1, 11).round(1)
 _PERPLEXITY = 30

@@ -91,7 +91,7 @@ def _members(seed: int, seeds: int, rates: Sequence[float]) -> list[Member]:
 
 
 def _means(sums: np.ndarray) -> np.ndarray:
-    """[..., GROUPS, 1 + metrics] to [..., metrics]."""
+    """Turns sums [..., GROUPS, 1 + metrics] into means [..., metrics]."""
     totals = sums.sum(axis=-2)
     return totals[..., 1:] / totals[..., :1]
 

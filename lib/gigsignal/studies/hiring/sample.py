@@ -17,7 +17,7 @@ _BEYOND_THE_PAPER = ("invited", "rehires", "same_country")
 
 
 def paper_attributes(attributes: Sequence[str], extras: Sequence[str]) -> list[str]:
-    """Those of the paper's 23 that the market has. A market with none of them is studied on what it has."""
+    """Those of the paper's 23 attributes that the market has. If it has none of them, all that it has."""
     return [name for name in attributes if name not in (*_BEYOND_THE_PAPER, *extras)] or list(attributes)
 
 

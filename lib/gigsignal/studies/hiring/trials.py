@@ -23,13 +23,13 @@ from gigsignal.settings.recipe import Recipe
 from gigsignal.studies.hiring.sample import CHUNK_BIDS
 
 METRICS = ("log_likelihood", *(f"top_{n}" for n in TOP_N))
-# A stack's activations should fit a CPU's cache, while a GPU wants all the work it can get.
+# Networks trained at once. On a CPU their activations should fit the cache; a GPU is fastest with many.
 _STACK_SIZES = {"cpu": 6, "cuda": 90}
 
 
 @dataclass
 class Trials:
-    """Measurements are sums [models, splits, GROUPS, 1 + metrics] over groups of pools; the first is their count."""
+    """Runs one category's fits. Measurements are sums [models, splits, GROUPS, 1 + metrics], the pool count first."""
 
     samples: Mapping[str, PoolSource]
     attributes: list[str]

@@ -29,7 +29,7 @@ def regressions(reputations: pd.DataFrame, ratings: np.ndarray) -> pd.DataFrame:
 
 
 def least_squares(terms: pd.DataFrame, ratings: np.ndarray) -> pd.DataFrame:
-    """With a constant, which is not shown, and errors that are robust to heteroskedasticity (HC1)."""
+    """Fits least squares with a constant, which is not reported, and heteroskedasticity-robust errors (HC1)."""
     design = np.c_[np.ones(len(terms)), terms]
     inverse = np.linalg.pinv(design)
     estimates = inverse @ ratings

@@ -24,7 +24,7 @@ class Decomposition:
     """Component A: each axis of the word vectors is a competency."""
 
     skills: pd.Series
-    """Training contracts by skill, commonest first."""
+    """The number of training contracts with each skill, commonest first."""
     vectors: np.ndarray
     """[skills, competencies]."""
 
@@ -35,9 +35,8 @@ class Decomposition:
         if skills.empty:
             return cls(skills, np.zeros((0, competencies)))
         sentences = [[skill for skill in names if skill in skills] for names in sets.skills]
-        return cls(
-            skills, skill_vectors(sentences, sets.contracts.to_numpy(), list(skills.index), competencies, seed)[0]
-        )
+        vectors = skill_vectors(sentences, sets.contracts.to_numpy(), list(skills.index), competencies, seed)[0]
+        return cls(skills, vectors)
 
     def weights(self, skill_sets: pd.Series) -> np.ndarray:
         """[sets, competencies]: the softmax of the mean vector, since Equation 1's sums can be negative."""

@@ -37,7 +37,7 @@ _MIN_TEST_SIZE = 20
 def run_study(
     market: Market, settings: Settings, store: Store, checkpoints: Checkpoints, progress: Progress
 ) -> dict[str, pd.DataFrame]:
-    """Every table, and the data of every figure. Checkpoints hold parameters only, named by a hash of their input."""
+    """Returns every table and figure's data. Checkpoints hold only parameters, and are named by their input's hash."""
     seed = settings.seed
     progress("Sampling contractors with two or more tasks")
     sample = sample_market(market, settings.reputation.study.sample_tasks, seed, store)
@@ -116,7 +116,7 @@ def _search_grid(
     }
     missing = {key: unit for unit, key in keys.items() if key not in checkpoints}
     progress(f"Searching {len(missing)} pairs of competency and family, with {study.starts:,} starts for each size")
-    # A Spark job for each, so that each result is kept as soon as it arrives.
+    # Each pair is its own Spark job, so that its checkpoint is saved as soon as it finishes.
     threads = ThreadPoolExecutor(max(len(missing), 1))
     jobs = {
         threads.submit(_search, spark, samples[d], family, budget, seed): key for key, (d, family) in missing.items()

@@ -20,11 +20,9 @@ def sample_market(market: Market, limit: int, seed: int, store: Store) -> Market
     """The market with only the sampled contractors' contracts, bids and profiles."""
     everything = Window.partitionBy("contractor_id")
     rated = rated_contracts(market).select("post_id", "contractor_id", F.unix_micros("rated_at").alias("rated"))
-    rated = rated.withColumn("contracts", F.count("*").over(everything)).where("contracts > 1")
-    kept = sample_contractors(rated, limit, seed).withColumn("contracts", F.count("*").over(everything))
-    kept = store(
-        kept.where("contracts > 1").select("post_id", "contractor_id", F.lit(True).alias("kept")), "study_keys"
-    )
+    rated = rated.withColumn("ratings", F.count("*").over(everything)).where("ratings > 1")
+    kept = sample_contractors(rated, limit, seed).withColumn("ratings", F.count("*").over(everything))
+    kept = store(kept.where("ratings > 1").select("post_id", "contractor_id", F.lit(True).alias("kept")), "study_keys")
     if kept.isEmpty():
         raise InputError("The reputation study needs contractors with two or more rated contracts, and there are none.")
     people = F.broadcast(kept.select("contractor_id").distinct())
@@ -39,7 +37,7 @@ def sample_market(market: Market, limit: int, seed: int, store: Store) -> Market
 
 
 def collect_contracts(sample: Market, predictions: DataFrame, scale: tuple[float, float]) -> pd.DataFrame:
-    """A row per contract, by contractor and time: the default model's `predictions`, and Z and X, on a scale of [0, 1]."""
+    """A row per contract, by contractor and time: the default model's `predictions`, Z and X. Ratings are on [0, 1]."""
     keys = ["post_id", "contractor_id"]
     posts = sample.posts.select("post_id", "skills", "employer_id", "employer_rating", "price_type")
     contracts: pd.DataFrame = (
@@ -66,7 +64,7 @@ def collect_contracts(sample: Market, predictions: DataFrame, scale: tuple[float
 
 
 def _with_totals(sample: Market) -> DataFrame:
-    """Each contract's contractor's earnings, jobs and hiring rate when it was rated. A hire counts once it has ended."""
+    """The contractor's earnings, jobs and hiring rate when each contract was rated. A hire counts once it ends."""
     keys = ["post_id", "contractor_id"]
     bids = sample.bids.join(sample.posts.select("post_id", "posted_at"), "post_id", "inner")
     applications = bids.selectExpr("contractor_id", "coalesce(bid_at, posted_at) AS time", "1 AS applied")
