@@ -6,7 +6,8 @@ import tempfile
 from pyspark import SparkContext
 
 from gigsignal.errors import GigsignalError
-from gigsignal.spark.session import CLASS_ARCHIVE, spark_session
+from gigsignal.spark.session import spark_session
+from gigsignal.spark.tuning import CLASS_ARCHIVE
 
 QUERY = """
     SELECT id % 2 AS half, count(*) AS rows, max(previous) AS latest, mode(text) AS commonest

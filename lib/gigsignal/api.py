@@ -5,8 +5,9 @@ from pyspark.sql import DataFrame, SparkSession
 
 from gigsignal.errors import SettingsError
 from gigsignal.lake.runs import RunRecord
+from gigsignal.pipeline import console
 from gigsignal.pipeline.feasibility import feasibility
-from gigsignal.pipeline.run import Run, open_run
+from gigsignal.pipeline.run import MODEL_STAGES, Run, open_run
 from gigsignal.report.summary import summary_lines
 from gigsignal.settings.root import Settings
 
@@ -25,12 +26,16 @@ def score(settings: Settings, spark: SparkSession | None = None, **frames: DataF
 
 def run_stage(name: str, settings: Settings, spark: SparkSession | None = None, **frames: DataFrame) -> None:
     """One stage of `run`, with any before it that have not finished. A model that the input rules out is skipped."""
+    if name not in (stages := ["clean", *MODEL_STAGES, "score", "publish", "report"]):
+        raise SettingsError(f"There is no stage {name}. The stages are {', '.join(stages)}.")
     with open_run(settings, spark, frames, continuing=name != "clean") as opened:
-        kind = {"features": "hiring", "train": "hiring", "fit": "reputation"}.get(name)
+        kind = MODEL_STAGES[name][0] if name in MODEL_STAGES else None
         if kind and kind not in feasibility(opened.clean(), settings)[0]:
-            opened.console.say(f"This input allows no {kind} model, so there is nothing to do.")
+            console.say(f"This input allows no {kind.name} model, so there is nothing to do.")
+        elif kind:
+            opened.model_stage(name)
         elif name == "report":
-            opened.console.say(*summary_lines(opened.report()))
+            console.say(*summary_lines(opened.report()))
         else:
             getattr(opened, name)()
 
@@ -49,5 +54,5 @@ def study(
 
 def _finish(opened: Run) -> RunRecord:
     record = opened.publish()
-    opened.console.say(*summary_lines(opened.report()))
+    console.say(*summary_lines(opened.report()))
     return record

@@ -104,8 +104,6 @@ def stage(
     overrides: Overrides = None,
 ) -> None:
     """Run one stage, on the input as `clean` last found it."""
-    if name not in STAGES:
-        raise SettingsError(f"There is no stage {name}. The stages are {', '.join(STAGES)}.")
     gigsignal.run_stage(name, _settings(source, output, schema, config, overrides))
 
 

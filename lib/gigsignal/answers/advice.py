@@ -11,8 +11,8 @@ from gigsignal.answers.pool import Pool, describe
 from gigsignal.answers.unmade_bid import unmade_bid
 from gigsignal.errors import GigsignalError
 from gigsignal.hiring.model.scaling import softmax_within_pools
+from gigsignal.hiring.price import price_budget
 from gigsignal.lake.published import Published
-from gigsignal.settings.attributes import price_budget
 
 _DEFAULT_PRICE_COUNT = 13
 _CAVEAT = (

@@ -11,11 +11,11 @@ from gigsignal.lake.published import Published
 
 def published_competencies(published: Published) -> pd.DataFrame:
     """The published reputation model's rows of `competencies`, indexed by their id, the commonest first."""
-    if not published.run.reputation_model_id:
+    if not (model_id := published.run.model_id("reputation")):
         raise GigsignalError(
             f"{published.place} has no reputation model. Give `gigsignal run` posts and rated contracts."
         )
-    rows = published.table("competencies", model_id=[published.run.reputation_model_id])
+    rows = published.table("competencies", model_id=[model_id])
     return rows.sort_values(["share", "competency_id"], ascending=[False, True]).set_index("competency_id")
 
 

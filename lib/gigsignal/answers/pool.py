@@ -22,12 +22,12 @@ class Pool:
 
     @classmethod
     def read(cls, published: Published, post_id: str) -> "Pool":
-        if not published.run.hiring_model_id:
+        if not (model_id := published.run.model_id("hiring")):
             raise GigsignalError(f"{published.place} has no hiring model. Give `gigsignal run` bids and their hires.")
         posts = published.table("pools", post_id=[post_id])
         if posts.empty:
             raise GigsignalError(f"There is no post {post_id!r} in {published.place}.")
-        model = HiringModel.from_dict(published.parameters(published.run.hiring_model_id)["model"])
+        model = HiringModel.from_dict(published.parameters(model_id)["model"])
         bids = published.table("bid_features", ["contractor_id", *model.attributes], post_id=[post_id])
         if bids.empty:
             raise GigsignalError(f"Post {post_id!r} has no bids.")

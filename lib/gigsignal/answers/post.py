@@ -87,7 +87,7 @@ def explain_post(published: Published, post_id: str) -> PostExplanation:
     bids = published.table("bid_scores", ["contractor_id", "rank", "probability", "hired"], post_id=[str(post_id)])
     bids["utility_gap"] = bids.contractor_id.map(parts.sum(axis=1))
     reputation = ["expected_rating", "score", "evidence"]
-    if published.run.reputation_model_id:
+    if published.run.model_id("reputation"):
         experts = expertise(published, skills_of(pool.post), list(bids.contractor_id))
         bids = bids.merge(experts[["contractor_id", *reputation]], on="contractor_id")
     else:

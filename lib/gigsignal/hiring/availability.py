@@ -1,9 +1,15 @@
 """Which attributes an input can give, and whether it can train a hiring model at all."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from gigsignal.inputs.funnel import TRAINS
-from gigsignal.inputs.market import Market
 from gigsignal.settings.attributes import ATTRIBUTES, BY_COUNTRY, DROPPED
-from gigsignal.settings.root import Settings
+
+if TYPE_CHECKING:
+    from gigsignal.inputs.market import Market
+    from gigsignal.settings.root import Settings
 
 
 def unmet_needs(market: Market, attribute: str) -> list[str]:

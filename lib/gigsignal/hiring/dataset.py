@@ -1,35 +1,32 @@
-"""The blocks on disk: a Parquet file for each, and a Petastorm dataset for each split.
+"""The Petastorm dataset: a Parquet table that Spark writes, with a row group for each block of pools."""
 
-Python on the executors writes and reads the files itself. Passing a block through the JVM costs more than making it.
-"""
-
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 
 from gigsignal.errors import GigsignalError
-from gigsignal.hiring.blocks import ARRAYS, Block, to_pools
+from gigsignal.hiring.blocks import ARRAYS, to_pools
+from gigsignal.hiring.design import FeatureDesign
+from gigsignal.hiring.features import assign_splits, pool_blocks
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.settings.group import SPLITS
+from gigsignal.inputs.market import Market
 from gigsignal.spark import storage
-from gigsignal.spark.parallel import exempt_libraries_from_collection
+from gigsignal.spark.work import WorkFolder
 
-WRITTEN = "part string, block long"
-"""What `write_block` returns."""
-_BLOCKS_IN_A_TASK = 24
+# Parquet ends a row group when it finds it full. These options make it look after every row, and always find it so.
+_ROW_GROUP_FOR_EACH_ROW = {"parquet.block.size": "1", "parquet.page.size.row.check.min": "1"}
 
 
 @dataclass(frozen=True)
-class PoolSource:
+class SplitReader:
     """One split, read through Petastorm. Calling it with an epoch number gives one pass in that epoch's order."""
 
     location: str
-    blocks: Sequence[int]
-    """The number of each block, rising."""
+    blocks: Sequence[tuple[int, int]]
+    """Each block's number, and its position among the dataset's row groups. The numbers rise."""
     seed: int
 
     def __call__(self, epoch: int) -> Iterator[Pools]:
@@ -37,61 +34,56 @@ class PoolSource:
 
         if not self.blocks:
             return
-        order = np.random.default_rng([self.seed, epoch]).permutation(len(self.blocks)).tolist()
+        order = np.random.default_rng([self.seed, epoch]).permutation(len(self.blocks))
+        numbers, positions = zip(*(self.blocks[index] for index in order), strict=True)
         received = []
-        for row in petastorm_adapter.read_rows(*storage.filesystem(self.location), order):
+        for row in petastorm_adapter.read_rows(*storage.filesystem(self.location), positions):
             received.append(row["block"])
             yield to_pools(row)
-        if received != [self.blocks[position] for position in order]:
+        if received != list(numbers):
             raise GigsignalError(f"Petastorm gave {len(received)} of the {len(order)} blocks in {self.location}.")
 
 
 @dataclass(frozen=True)
-class StoredBlocks:
-    spark: SparkSession
-    location: str
-    numbers: dict[str, list[int]]
-    """Those of each part, rising."""
+class Dataset:
+    """The result of the features stage."""
 
-    def source(self, split: str, seed: int) -> PoolSource:
-        return PoolSource(f"{self.location}/{split}", self.numbers.get(split, []), seed)
+    work: WorkFolder
+    market: Market
+    seed: int
 
-    def files(self, part: str) -> list[str]:
-        return [_file(self.location, part, number) for number in self.numbers.get(part, [])]
+    @property
+    def design(self) -> FeatureDesign:
+        return FeatureDesign.from_dict(self.work.facts["design"])
 
-    def map(self, work: Callable[[Block], Iterable[pa.RecordBatch]], schema: str) -> DataFrame:
-        """Calls `work` on the executors with each block."""
-        files = [file for part in self.numbers for file in self.files(part)]
-        tasks = 2 * math.ceil(len(files) / _BLOCKS_IN_A_TASK / 2)
+    @property
+    def blocks(self) -> DataFrame:
+        return self.work.frame("blocks")
 
-        def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for task in (task for batch in batches for task in batch["id"].to_pylist()):
-                # Dealt out in turn, because the blocks of some parts cost more than those of others.
-                for file in files[task::tasks]:
-                    yield from work(Block.from_row(storage.read_parquet(file)))
-            exempt_libraries_from_collection()
+    @property
+    def pools(self) -> DataFrame:
+        """The pools, with their splits."""
+        if "pools" in self.work.schemas:
+            return self.work.frame("pools")
+        return assign_splits(self.market.pools, self.design.split)
 
-        return self.spark.range(tasks, numPartitions=tasks).mapInArrow(run, schema)
-
-
-def write_block(location: str, block: Block) -> pa.RecordBatch:
-    """A task that is run again writes the same files again."""
-    storage.write_parquet(_file(location, block.part, block.number), block.to_row())
-    return pa.record_batch({"part": [block.part], "block": [block.number]})
+    def source(self, split: str) -> SplitReader:
+        listed = enumerate(self.work.facts["blocks"])
+        own = sorted((number, position) for position, (part, number) in listed if part == split)
+        return SplitReader(f"{self.work.location}/blocks", own, self.seed)
 
 
-def finish_dataset(location: str, written: DataFrame) -> dict[str, list[int]]:
-    """Runs the job that calls `write_block`, and makes each split a Petastorm dataset. Returns the blocks by part."""
+def write_dataset(work: WorkFolder, market: Market, design: FeatureDesign, published_pools: DataFrame | None) -> None:
     from gigsignal.hiring import petastorm_adapter
 
-    numbers: dict[str, list[int]] = {}
-    for part, number in sorted(written.collect()):
-        numbers.setdefault(part, []).append(number)
-    for split in numbers.keys() & SPLITS:
-        petastorm_adapter.write_metadata(*storage.filesystem(f"{location}/{split}"), "block", ARRAYS)
-    return numbers
-
-
-def _file(location: str, part: str, number: int) -> str:
-    """Petastorm takes files in the order of their names."""
-    return f"{location}/{part}/{number:019}.parquet"
+    pools = assign_splits(market.pools, design.split, published_pools)
+    if (
+        published_pools is not None
+    ):  # They are stored, because publishing replaces the table that they were joined with.
+        pools = work.store(pools, "pools")
+    blocks = work.store(pool_blocks(market, pools, design), "blocks", **_ROW_GROUP_FOR_EACH_ROW)
+    # Petastorm numbers the row groups in the order of their files' names.
+    listed = sorted(blocks.select("_metadata.file_name", "_metadata.row_index", "part", "block").collect())
+    row_groups = Counter(block.file_name for block in listed)
+    petastorm_adapter.write_metadata(*storage.filesystem(f"{work.location}/blocks"), row_groups, ARRAYS)
+    work.facts = {"design": design.to_dict(), "blocks": [(block.part, block.block) for block in listed]}

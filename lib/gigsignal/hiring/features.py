@@ -1,32 +1,26 @@
 """Every bid's attributes, in two shuffles: by contractor for the histories, then by post into blocks of pools."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.hiring import blocks
 from gigsignal.hiring.availability import unmet_needs, wanted_attributes
 from gigsignal.hiring.country import FOLDS, NO_FOLD, PAIR, CountryMatch
-from gigsignal.hiring.dataset import WRITTEN, finish_dataset, write_block
 from gigsignal.hiring.design import FeatureDesign
-from gigsignal.hiring.packing import pack_pools
-from gigsignal.history.as_of import Bidders, profiles_in_force
-from gigsignal.history.columns import codes, numbers
+from gigsignal.hiring.packing import FROM_POOL, pack_pools
+from gigsignal.history.as_of import Bidders
+from gigsignal.history.bidders import map_bidders
 from gigsignal.inputs.funnel import TRAINS
 from gigsignal.inputs.market import Market
-from gigsignal.inputs.settle import POST_HASH
+from gigsignal.inputs.periods import BUCKETS_PER_PERIOD, bucket_of_post
+from gigsignal.inputs.tables import PERIOD
 from gigsignal.models.splits import Split, uniform
-from gigsignal.settings.attributes import BY_COUNTRY
-from gigsignal.settings.input_tables import SKILL_SEPARATOR, SUB_RATINGS
 from gigsignal.settings.root import Settings
-from gigsignal.spark.buckets import HASH, PIECES, Buckets, keyed
-
-_OF_POST = ["contractor_id", "post_id", "post_category", "post_skills", "post_employer_id"]
-_FROM_POOL = (*BY_COUNTRY, "price_budget")
+from gigsignal.spark.buckets import map_bucket_pairs
+from gigsignal.spark.sql_text import ddl
 
 
 def design_features(market: Market, settings: Settings) -> FeatureDesign:
@@ -36,12 +30,12 @@ def design_features(market: Market, settings: Settings) -> FeatureDesign:
     split = Split.plan(trainable, "opened_at", settings.hiring.split_by, settings.hiring.split, settings.seed)
     if "country_match" not in attributes:
         return FeatureDesign(attributes, split, [])
+
+    def countries(bidders: Bidders) -> pa.Table:
+        return pa.table({"post_id": bidders.bids["post_id"], "country": bidders.of_profile("country")})
+
+    winners = map_bidders(countries, "post_id string, country string", market, market.hires, market.rows["posts"])
     training = assign_splits(market.pools, split).where(F.col("split") == "train")
-    bids = market.hires.select("contractor_id", "post_id", F.coalesce("bid_at", "post_posted_at").alias("time"))
-    profiles = _profiles(market).select(HASH, "contractor_id", "time", "country")
-    winners = Buckets.for_rows(market.rows["posts"]).map(
-        _countries, "post_id string, country string", bids=keyed(bids, "contractor_id"), profiles=profiles
-    )
     hires = (
         training.select("post_id", F.coalesce("category_key", F.lit("")).alias("category"), "employer_country", "fold")
         .join(winners, "post_id")
@@ -62,73 +56,48 @@ def assign_splits(pools: DataFrame, split: Split, published: DataFrame | None = 
     return pools.join(published.select("post_id", "split", "is_new"), "post_id", "left").fillna({"is_new": True})
 
 
-def write_blocks(
-    market: Market, pools: DataFrame, design: FeatureDesign, location: str, scratch: str
-) -> dict[str, list[int]]:
-    """Stores raw and pool-scaled attributes, and returns the blocks by part. `pools` is from `assign_splits`."""
-    buckets = Buckets.for_rows(market.rows["bids"], scratch)
-    of_bidder = [name for name in design.attributes if name not in _FROM_POOL]
+def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign) -> DataFrame:
+    """Rows of `blocks.COLUMNS`, with raw and pool-scaled attributes. `pools` is from `assign_splits`."""
+    of_bidder = [name for name in design.attributes if name not in FROM_POOL]
     if "price_budget" in design.attributes and "price" not in of_bidder:
         of_bidder.append("price")
+    # Hashes decide where a post stands in its block and a bid in its pool, so the input's row order never does.
+    post_order = F.xxhash64("post_id")
+    bids = _bid_attributes(market, of_bidder).withColumn("_order", post_order.bitwiseXOR(F.xxhash64("contractor_id")))
     trains = F.col("status") == TRAINS
     posts = pools.where("size > 0").select(
         F.coalesce("split", F.when(trains | F.col("is_new"), blocks.NEW).otherwise(blocks.UNUSED)).alias("part"),
         trains.alias("trains"),
         (F.col("price_type") == "hourly").alias("hourly"),
-        *("post_id", "category", "category_key", "split", "fold", "employer_country", "budget", "budget_min"),
+        post_order.alias("_order"),
+        *blocks.POST_COLUMNS,
+        *("category_key", "fold", "employer_country", "budget", "budget_min", PERIOD),
     )
     attributes, country = design.attributes, CountryMatch(design.country_hires)
 
-    def pack(posts: pa.Table, bids: pa.Table) -> Iterator[pa.RecordBatch]:
-        for block in pack_pools(posts, bids, of_bidder, attributes, country):
-            yield write_block(location, block)
+    def pack(posts: pa.Table, bids: pa.Table) -> pa.Table:
+        return pa.concat_tables(block.to_row() for block in pack_pools(posts, bids, attributes, country))
 
-    bids = _described_bids(market, buckets, of_bidder)
-    return finish_dataset(location, buckets.map(pack, WRITTEN, bids, posts=keyed(posts, "post_id")))
+    count = market.periods * BUCKETS_PER_PERIOD
+    return map_bucket_pairs(pack, ddl(blocks.COLUMNS), (posts, bids), bucket_of_post(), count)
 
 
-def _described_bids(market: Market, by_post: Buckets, names: Sequence[str]) -> DataFrame:
-    """Each bid with its bidder's country and these attributes, in pieces by post."""
-    outcome = ["rated_at", "rating", "completed", "on_time", "on_budget", "amount", *SUB_RATINGS]
-    contracts = market.contracts.select(*_OF_POST, F.col("ended_at").alias("time"), *outcome)
+def _bid_attributes(market: Market, names: Sequence[str]) -> DataFrame:
+    """A row for each bid, with these attributes. Underscores keep the other columns apart from extra features."""
+    kept = {"post_id": "string", "contractor_id": "string", "hired": "boolean", PERIOD: "int"}
+    given = [name for name in names if name in market.bids.columns]
     knows_completion = market.has("contracts.completed")
 
-    def describe(contracts: pa.Table, profiles: pa.Table, bids: pa.Table | None = None) -> Iterator[pa.RecordBatch]:
-        if bids is not None:
-            timed = bids.select(_OF_POST).append_column("time", pc.coalesce(bids["bid_at"], bids["post_posted_at"]))
-            yield by_post.cut("bids", _describe(bids, Bidders(timed, contracts, profiles), names, knows_completion))
+    def describe(bidders: Bidders) -> pa.Table:
+        bids, known = bidders.bids, bidders.attributes()
+        return pa.table(
+            {
+                **{name: bids[name] for name in kept},
+                "_completed": bidders.of_own_contract("completed").fill_null(not knows_completion),
+                "_country": bidders.of_profile("country"),
+                **{name: bids[name].cast(pa.float64()) if name in given else known[name] for name in names},
+            }
+        )
 
-    others = {"contracts": keyed(contracts, "contractor_id"), "profiles": _profiles(market)}
-    return Buckets(market.bid_buckets, by_post.folder).map(describe, PIECES, market.bid_pieces, **others)
-
-
-def _describe(bids: pa.Table, bidders: Bidders, names: Sequence[str], knows_completion: bool) -> pa.Table:
-    known = bidders.attributes()
-    columns = [known[name] if name in known else numbers(bids[name]) for name in names]
-    # One string of doubles for each bid, so that reordering bids costs one copy each.
-    values = np.ascontiguousarray(np.reshape(columns, (len(names), len(bids))).T)
-    return pa.table(
-        {
-            **{name: bids[name] for name in ("post_id", "contractor_id", "hired")},
-            HASH: bids[POST_HASH],
-            # Hashes, and so never the input's row order, decide where a bid stands in its pool.
-            "place": pc.bit_wise_xor(bids[HASH], bids[POST_HASH]),
-            "completed": bidders.of_own_contract("completed").fill_null(not knows_completion),
-            "country": bidders.of_profile("country"),
-            "values": pa.Array.from_buffers(pa.binary(values[0].nbytes), len(bids), [None, pa.py_buffer(values)]),
-        }
-    )
-
-
-def _countries(bids: pa.Table, profiles: pa.Table) -> list[pa.RecordBatch]:
-    people = codes(bids["contractor_id"], profiles["contractor_id"])
-    country = profiles["country"].take(profiles_in_force(bids, profiles, *people))
-    return pa.table({"post_id": bids["post_id"], "country": country}).to_batches()
-
-
-def _profiles(market: Market) -> DataFrame:
-    return keyed(market.contractors, "contractor_id").select(
-        F.array_join("skills", SKILL_SEPARATOR).alias("skills"),
-        F.col("valid_from").alias("time"),
-        *(HASH, "contractor_id", "country", "membership", "verification"),
-    )
+    schema = ddl(kept | {"_completed": "boolean", "_country": "string"} | dict.fromkeys(names, "double"))
+    return map_bidders(describe, schema, market, market.bids, market.rows["bids"], "hired", PERIOD, *given)

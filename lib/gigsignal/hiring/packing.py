@@ -9,31 +9,31 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gigsignal.hiring.blocks import POOLS_PER_BLOCK, Block
+from gigsignal.hiring.blocks import BID_COLUMNS, POOLS_PER_BLOCK, POST_COLUMNS, PoolBlock
 from gigsignal.hiring.country import CountryMatch
 from gigsignal.hiring.model.pools import Pools
+from gigsignal.hiring.price import price_budget
 from gigsignal.history.columns import numbers
-from gigsignal.settings.attributes import price_budget
-from gigsignal.spark.buckets import HASH
+from gigsignal.settings.attributes import BY_COUNTRY
+
+FROM_POOL = (*BY_COUNTRY, "price_budget")
+"""The attributes that need the post as well as the bid. The bids bring all others as columns."""
 
 
 def pack_pools(
-    posts: pa.Table, bids: pa.Table, carried: Sequence[str], attributes: Sequence[str], country: CountryMatch
-) -> Iterator[Block]:
-    """`bids` have their `carried` attributes packed in `values`."""
-    posts = posts.sort_by([("part", "ascending"), (HASH, "ascending")])
+    posts: pa.Table, bids: pa.Table, attributes: Sequence[str], country: CountryMatch
+) -> Iterator[PoolBlock]:
+    posts = posts.sort_by([("part", "ascending"), ("_order", "ascending")])
     pool_of = pc.index_in(bids["post_id"], posts["post_id"].combine_chunks()).to_numpy()
-    by_place = np.argsort(bids["place"].to_numpy())
-    order = by_place[np.argsort(pool_of[by_place].astype(np.min_scalar_type(len(posts))), kind="stable")]
-    packed = np.frombuffer(bids["values"].chunk(0).buffers()[1], count=len(bids) * len(carried))
-    packed = packed.reshape(len(bids), len(carried))
-    bids, pool_of = bids.select(["contractor_id", "hired", "country", "completed"]).take(order), pool_of[order]
+    by_hash = np.argsort(bids["_order"].to_numpy())
+    order = by_hash[np.argsort(pool_of[by_hash].astype(np.min_scalar_type(len(posts))), kind="stable")]
+    columns = {name: numbers(bids[name])[order] for name in {*attributes, "price"} & set(bids.column_names)}
+    labels = bids.select(["contractor_id", "hired", "_country", "_completed"]).take(order)
+    bids, pool_of = labels.rename_columns([*BID_COLUMNS, "completed"]), pool_of[order]
 
-    columns = {}
     category = posts["category_key"].fill_null("").to_numpy()
     if "price_budget" in attributes:
-        price = packed[order, carried.index("price")]
-        columns["price_budget"] = price_budget(price, numbers(posts["budget_min"])[pool_of])
+        columns["price_budget"] = price_budget(columns["price"], numbers(posts["budget_min"])[pool_of])
     if "same_country" in attributes:
         columns["same_country"] = numbers(pc.equal(posts["employer_country"].take(pool_of), bids["country"]))
     if "country_match" in attributes:
@@ -53,16 +53,14 @@ def pack_pools(
 
     for first, end in _block_bounds(posts["part"].to_numpy()):
         own = slice(starts[first], starts[end])
-        # A block at a time, so that its bids are gathered and turned within a CPU's cache.
-        found = dict(zip(carried, packed.take(order[own], axis=0).T, strict=True))
-        values = np.array([found[name] if name in found else columns[name][own] for name in attributes]).T
-        yield Block(
+        values = np.array([columns[name][own] for name in attributes]).T
+        yield PoolBlock(
             part=posts["part"][first].as_py(),
-            number=posts[HASH][first].as_py() % 2**63,
+            number=posts["_order"][first].as_py() % 2**63,
             pools=Pools.of(sizes[first:end], values, *(array[first:end] for array in about_pools)),
             values=values,
-            posts=posts.select(["post_id", "category", "split"])[first:end],
-            bids=bids.select(["contractor_id", "hired", "country"])[own],
+            posts=posts.select(list(POST_COLUMNS))[first:end],
+            bids=bids.select(list(BID_COLUMNS))[own],
         )
 
 

@@ -19,6 +19,7 @@ import pyarrow.parquet as pq
 from fsspec.implementations.local import LocalFileSystem
 
 _METADATA_FILE = "_common_metadata"
+_KEYS = {"part": np.str_, "block": np.int64}
 _REMOVED_MODULES = {
     "pyarrow.filesystem": SimpleNamespace(LocalFileSystem=LocalFileSystem),
     "pyarrow.hdfs": SimpleNamespace(HadoopFileSystem=object),
@@ -70,23 +71,23 @@ fs_utils.pyarrow = _extended(pa, localfs=LocalFileSystem())
 
 
 def write_metadata(
-    files: fsspec.AbstractFileSystem, path: str, key: str, arrays: Mapping[str, tuple[type, int]]
+    files: fsspec.AbstractFileSystem, path: str, row_groups: Mapping[str, int], arrays: Mapping[str, tuple[type, int]]
 ) -> None:
-    """Makes a folder of one-row Parquet files a Petastorm dataset.
+    """Makes a folder of Parquet files a Petastorm dataset. `row_groups` counts those of each file that has any.
 
     `materialize_dataset` would do the same, but it needs a SparkContext, which Spark Connect does not have.
     """
-    fields = [unischema.UnischemaField(key, np.int64, (), None, False)]
+    fields = [unischema.UnischemaField(name, dtype, (), None, False) for name, dtype in _KEYS.items()]
     fields += [
         unischema.UnischemaField(name, dtype, (None,) * axes, NdarrayCodec(), False)
         for name, (dtype, axes) in arrays.items()
     ]
-    data_files = _data_files(files, path)
+    names = [file.rpartition("/")[2] for file in _data_files(files, path)]
     metadata = {
         dataset_metadata.UNISCHEMA_KEY: pickle.dumps(unischema.Unischema("Pools", fields)),
-        dataset_metadata.ROW_GROUPS_PER_FILE_KEY: json.dumps({file.rpartition("/")[2]: 1 for file in data_files}),
+        dataset_metadata.ROW_GROUPS_PER_FILE_KEY: json.dumps({name: row_groups.get(name, 0) for name in names}),
     }
-    with files.open(data_files[0]) as first, files.open(f"{path}/{_METADATA_FILE}", "wb") as file:
+    with files.open(f"{path}/{names[0]}") as first, files.open(f"{path}/{_METADATA_FILE}", "wb") as file:
         pq.write_metadata(pq.read_schema(first).with_metadata(metadata), file)
 
 

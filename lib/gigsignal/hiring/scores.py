@@ -9,68 +9,67 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.hiring import tallies
-from gigsignal.hiring.blocks import Block
-from gigsignal.hiring.dataset import StoredBlocks
+from gigsignal.hiring.blocks import POST_COLUMNS, PoolBlock, as_lists, decode_rows
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.scaling import per_bid, starts_of
-from gigsignal.spark import storage
+from gigsignal.hiring.tables import BID_FEATURES, BID_SCORES
+from gigsignal.spark.buckets import map_batches
+from gigsignal.spark.sql_text import ddl, list_of
 
-_KEYS = "post_id string, contractor_id string"
-SCORES = (
-    f"{_KEYS}, category string, hired boolean, split string, pool_size int, probability double, rank int, "
-    "clm_probability double"
-)
-
-
-def score_blocks(blocks: StoredBlocks, model: HiringModel, location: str) -> dict[str, pd.DataFrame]:
-    """Writes `SCORES` as Parquet files. Returns the totals of each kind of tally, by part and by the kind's keys."""
-
-    def score(block: Block) -> Iterator[pa.RecordBatch]:
-        probabilities = model.probabilities(block.pools)
-        scores = _scores(block, probabilities[model.chosen], probabilities["clm"])
-        storage.write_parquet(f"{location}/{block.number}.parquet", scores)
-        return tallies.tally_block(block, model, probabilities)
-
-    return _totals(blocks.map(score, tallies.SCHEMA), model.attributes)
+_SCORED_BID = BID_SCORES.types("contractor_id", "hired", "probability", "rank", "clm_probability")
+_SCORED_BLOCK = {"pools": list_of(POST_COLUMNS | {"bids": list_of(_SCORED_BID)}), "tallies": list_of(tallies.COLUMNS)}
 
 
-def bid_features(blocks: StoredBlocks, attributes: Sequence[str]) -> DataFrame:
-    def unpack(block: Block) -> list[pa.RecordBatch]:
-        values = {name: pa.array(block.values[:, at], from_pandas=True) for at, name in enumerate(attributes)}
-        # Batches that fit a CPU's cache, because Spark reads them a row at a time.
-        return pa.table(_keys(block) | values).to_batches(max_chunksize=4096)
+def score_blocks(blocks: DataFrame, model: HiringModel) -> DataFrame:
+    """A row for each block: its pools with their scored bids, and what it adds to the metrics."""
 
-    return blocks.map(unpack, ", ".join([_KEYS, *(f"`{name}` double" for name in attributes)]))
+    def score(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for block in map(PoolBlock.from_cells, decode_rows(batches)):
+            probabilities = model.probabilities(block.pools)
+            bids = _scored_bids(block, probabilities[model.chosen], probabilities["clm"])
+            pools = block.posts.append_column("bids", as_lists(bids, block.pools.sizes))
+            tallied = pa.concat_tables(tallies.tally_block(block, model, probabilities))
+            yield pa.record_batch({"pools": as_lists(pools), "tallies": as_lists(tallied)})
+
+    return map_batches(score, ddl(_SCORED_BLOCK), blocks)
 
 
-def _totals(tallied: DataFrame, attributes: Sequence[str]) -> dict[str, pd.DataFrame]:
+def bid_scores(scored: DataFrame) -> DataFrame:
+    pools = scored.select(F.inline("pools"))
+    return (
+        pools.select(*POST_COLUMNS, F.size("bids").alias("pool_size"), "bids")
+        .select("*", F.inline("bids"))
+        .drop("bids")
+    )
+
+
+def bid_features(blocks: DataFrame, attributes: Sequence[str]) -> DataFrame:
+    def unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for cells in decode_rows(batches):
+            posts = cells["posts"].take(per_bid(np.arange(len(cells["posts"])), cells["sizes"]))
+            keys = {"post_id": posts["post_id"], "contractor_id": cells["bids"]["contractor_id"]}
+            values = {name: pa.array(cells["values"][:, at], from_pandas=True) for at, name in enumerate(attributes)}
+            # Spark reads a batch a row at a time, so a batch should fit a CPU's cache.
+            yield from pa.table(keys | {"posted_at": posts["posted_at"]} | values).to_batches(max_chunksize=4096)
+
+    columns = BID_FEATURES.types("post_id", "contractor_id", "posted_at") | dict.fromkeys(attributes, "double")
+    return map_batches(unpack, ddl(columns), blocks.select("sizes", "values", "posts", "bids"))
+
+
+def tally_totals(scored: DataFrame, attributes: Sequence[str]) -> dict[str, pd.DataFrame]:
+    """The totals of each kind of tally, by part and by the kind's two keys."""
     names, keys = tallies.quantities(attributes), ["part", "first", "second"]
     sums = [F.sum(F.get("sums", at)).alias(str(at)) for at in range(max(map(len, names.values())))]
-    totals = tallied.groupBy("kind", *keys).agg(*sums).toPandas().sort_values(keys)
+    totals = scored.select(F.inline("tallies")).groupBy("kind", *keys).agg(*sums).toPandas().sort_values(keys)
     return {
         kind: totals[totals.kind == kind].iloc[:, 1 : 1 + len(keys) + len(own)].set_axis([*keys, *own], axis=1)
         for kind, own in names.items()
     }
 
 
-def _keys(block: Block) -> dict[str, pa.ChunkedArray]:
-    return {"post_id": block.for_each_bid("post_id"), "contractor_id": block.bids["contractor_id"]}
-
-
-def _scores(block: Block, published: np.ndarray, logit: np.ndarray) -> pa.Table:
+def _scored_bids(block: PoolBlock, published: np.ndarray, logit: np.ndarray) -> pa.Table:
     sizes = block.pools.sizes
     first_row = per_bid(starts_of(sizes), sizes)
     rank = np.empty(len(published), np.int32)
     rank[np.lexsort((-published, first_row))] = np.arange(len(published)) - first_row + 1
-    return pa.table(
-        {
-            **_keys(block),
-            "category": block.for_each_bid("category"),
-            "hired": block.bids["hired"],
-            "split": block.for_each_bid("split"),
-            "pool_size": per_bid(sizes, sizes),
-            "probability": published,
-            "rank": rank,
-            "clm_probability": logit,
-        }
-    )
+    return pa.table([block.bids["contractor_id"], block.bids["hired"], published, rank, logit], list(_SCORED_BID))

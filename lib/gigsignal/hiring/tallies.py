@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gigsignal.hiring.blocks import Block
+from gigsignal.hiring.blocks import PoolBlock
 from gigsignal.hiring.model.metrics import TOP_N, log_likelihood, pool_metrics
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.pools import Pools
@@ -20,7 +20,8 @@ from gigsignal.settings.attributes import BY_COUNTRY
 CALIBRATION_BINS = 10
 RULES_OF_THUMB = {"cheapest_bid": ("price", -1), "best_rated": ("overall_reputation", 1)}
 """Baselines that pick by one attribute, and whether they like it high or low."""
-SCHEMA = "kind string, part string, first string, second string, sums array<double>"
+COLUMNS = dict.fromkeys(("kind", "part", "first", "second"), "string") | {"sums": "array<double>"}
+"""A tally has its kind's `quantities`, summed by two keys, such as a category and a country."""
 
 
 def quantities(attributes: Sequence[str]) -> dict[str, list[str]]:
@@ -36,11 +37,11 @@ def quantities(attributes: Sequence[str]) -> dict[str, list[str]]:
     }
 
 
-def tally_block(block: Block, model: HiringModel, probabilities: Mapping[str, np.ndarray]) -> Iterator[pa.RecordBatch]:
+def tally_block(block: PoolBlock, model: HiringModel, probabilities: Mapping[str, np.ndarray]) -> Iterator[pa.Table]:
     names, pools = quantities(model.attributes), block.pools
     category = block.posts["category"].fill_null("")
 
-    def rows(kind: str, first: Any, second: Any, values: Mapping[str, Any]) -> Iterator[pa.RecordBatch]:
+    def rows(kind: str, first: Any, second: Any, values: Mapping[str, Any]) -> Iterator[pa.Table]:
         """Sums by two keys. A row with a null is not counted."""
         table = pa.table({"first": first, "second": second, **values}).drop_null()
         sums = table.group_by(["first", "second"], use_threads=False).aggregate([(name, "sum") for name in names[kind]])
@@ -49,7 +50,7 @@ def tally_block(block: Block, model: HiringModel, probabilities: Mapping[str, np
             cells = pa.FixedSizeListArray.from_arrays(flat, len(names[kind])).cast(pa.list_(pa.float64()))
             keys = {"kind": [kind] * len(sums), "part": [block.part] * len(sums)}
             keys |= {name: sums[name].cast(pa.string()) for name in ("first", "second")}
-            yield from pa.table(keys | {"sums": cells}).to_batches()
+            yield pa.table(keys | {"sums": cells})
 
     magnitudes = np.sign(pools.values) * np.log1p(np.abs(pools.values))
     moments = {"known": ~np.isnan(magnitudes), "total": magnitudes, "squares": magnitudes**2}

@@ -5,8 +5,8 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from gigsignal.hiring.dataset import PoolSource
 from gigsignal.hiring.model.model import HiringModel
+from gigsignal.hiring.model.pools import PoolSource
 from gigsignal.settings.recipe import Recipe
 from gigsignal.settings.root import Settings
 

@@ -10,35 +10,31 @@ from gigsignal.history.columns import codes, numbers, pair, skill_rows, times
 from gigsignal.history.ledger import NEVER, UNKNOWN, Ledger
 from gigsignal.settings.input_tables import SUB_RATINGS
 
+BID_TIME = "_time"
 _TOP_EARNING_SCORE = 10
-
-
-def profiles_in_force(bids: pa.Table, profiles: pa.Table, bidder: np.ndarray, owner: np.ndarray) -> pa.Array:
-    """The row of each bidder's profile at the time of the bid, or null. `bidder` and `owner` are `codes` of the ids."""
-    rows = Ledger(owner, times(profiles["time"], UNKNOWN)).latest(bidder, times(bids["time"], UNKNOWN) + 1)
-    return pa.array(rows, mask=rows < 0)
 
 
 class Bidders:
     """Bids, with the contracts and profile versions of everyone who made them.
 
-    A bid's history is what had ended or been rated strictly before its `time`, never its own post's contract.
+    A bid's history is what had ended or been rated strictly before its `BID_TIME`, never its own post's contract.
     """
 
     def __init__(self, bids: pa.Table, contracts: pa.Table, profiles: pa.Table) -> None:
-        # A fixed order, so that sums round the same way whatever order the rows came in.
+        # Contracts are sorted so that sums round the same way, whatever order the rows came in.
         self.bids, self.contracts, self.profiles = bids, contracts.sort_by("post_id"), profiles
         tables = (self.bids, self.contracts, self.profiles)
         self._bidder, self._worker, owner = codes(*(table["contractor_id"] for table in tables))
         self._asked, self._worked, self._listed = skill_rows(
             *(table["post_skills"] for table in tables[:2]), profiles["skills"]
         )
-        self._time = times(bids["time"], UNKNOWN)
-        self._ended, self._rated = (times(self.contracts[name], NEVER) for name in ("time", "rated_at"))
+        self._time = times(bids[BID_TIME], UNKNOWN)
+        self._ended, self._rated = (times(self.contracts[name], NEVER) for name in ("ended_at", "rated_at"))
         bid_on, worked_on = codes(bids["post_id"], self.contracts["post_id"])
         self.own_contract = pd.Index(pair(self._worker, worked_on)).get_indexer(pair(self._bidder, bid_on))
         """The row of the contract that came of each bid, or -1."""
-        self._profile_row = profiles_in_force(bids, profiles, self._bidder, owner)
+        in_force = Ledger(owner, times(profiles["valid_from"], UNKNOWN)).latest(self._bidder, self._time + 1)
+        self._profile_row = pa.array(in_force, mask=in_force < 0)
 
     def of_profile(self, name: str) -> pa.ChunkedArray:
         return self.profiles[name].take(self._profile_row)
@@ -117,5 +113,5 @@ class Bidders:
         return totals
 
     def _sees_own(self, known_at: np.ndarray) -> np.ndarray:
-        """Bids dated after their own contract, as happens when an export holds the time of the last edit."""
+        """Which bids are dated after their own contract. That happens when an export holds their last edit's time."""
         return np.append(known_at, NEVER)[self.own_contract] < self._time

@@ -1,74 +1,49 @@
-"""From the user's tables to a `Market`."""
+"""From the user's tables to the clean tables."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from gigsignal.inputs import settle
 from gigsignal.inputs.formats import detect_formats
 from gigsignal.inputs.funnel import Funnel, TableCount
 from gigsignal.inputs.market import Market, open_market
 from gigsignal.inputs.parse import no_value
+from gigsignal.inputs.periods import period_count, with_period
 from gigsignal.inputs.plan import plan_inputs
-from gigsignal.inputs.pools import check_career_lengths, check_no_post_is_swamped, count_pools, form_pools
+from gigsignal.inputs.pools import check_career_lengths, count_pools, form_pools
 from gigsignal.inputs.read import RawTable, read_input
-from gigsignal.inputs.rows import (
-    CONTENT,
-    REASON,
-    ROW,
-    ROW_STATUS,
-    USED,
-    WEIGHT,
-    Forgotten,
-    collapse,
-    erase,
-    typed_rows,
-    with_text,
-)
+from gigsignal.inputs.rows import CONTENT, Forgotten, deduplicate, erase, refuse, typed_rows
+from gigsignal.inputs.tables import CLEAN_TABLES, PERIOD, REASON, ROW, ROW_STATUS, USED
 from gigsignal.inputs.tally import Currency, check_currencies, tally
-from gigsignal.settings.input_tables import (
-    BIDS,
-    CONTRACTORS,
-    CONTRACTS,
-    FROM_POST,
-    INPUT_TABLES,
-    MAX_CONTRACTS_PER_CONTRACTOR,
-    POSTS,
-    SKILL_SEPARATOR,
-    SUB_RATINGS,
-    InputTable,
-)
+from gigsignal.settings.input_tables import FROM_POST, INPUT_TABLES, MAX_CONTRACTS_PER_CONTRACTOR, SUB_RATINGS
 from gigsignal.settings.root import Settings
-from gigsignal.spark.buckets import HASH, PIECE_COLUMNS, Buckets, keyed
+from gigsignal.spark.buckets import spread
 from gigsignal.spark.errors import reading
-from gigsignal.spark.parallel import Store, side_by_side
-from gigsignal.spark.sql_text import ddl
+from gigsignal.spark.parallel import side_by_side
+from gigsignal.spark.work import Store
+
+_IS_USED = f"{ROW_STATUS} = '{USED}'"
 
 
 def clean_market(
     spark: SparkSession,
     settings: Settings,
     store: Store,
+    scratch: Store,
     frames: Mapping[str, DataFrame] | None = None,
     forgotten: Forgotten | None = None,
-    *,
-    scratch: str | None = None,
-    bid_folder: str | None = None,
-    keep_bids: bool = True,
 ) -> Market:
     """Reads and checks every table. `frames` stand in for the tables of their names. The session's zone must be UTC.
 
-    The folders are for `Buckets`: one for use along the way, and one for the clean bids. Without `keep_bids`, bids
-    are counted and only the hired ones kept.
+    `store` gets each of `CLEAN_TABLES`, by its key. `scratch` gets text files' cells, so that they are parsed once.
     """
     frames = frames or {}
     plans = plan_inputs(settings, frames)
     raw = side_by_side({name: partial(read_input, spark, plan, frames.get(name)) for name, plan in plans.items()})
-    return _Cleaning(spark, settings, store, raw, forgotten or Forgotten(), scratch, bid_folder, keep_bids).run()
+    return _Cleaning(spark, settings, store, scratch, raw, forgotten or Forgotten()).run()
 
 
 @dataclass
@@ -76,127 +51,108 @@ class _Cleaning:
     spark: SparkSession
     settings: Settings
     store: Store
+    scratch: Store
     raw: dict[str, RawTable]
     forgotten: Forgotten
-    scratch: str | None
-    bid_folder: str | None
-    keep_bids: bool
     counts: dict[str, TableCount] = field(default_factory=dict)
     currencies: list[Currency] = field(default_factory=list)
-    buckets: dict[str, int] = field(default_factory=dict)
 
     def run(self) -> Market:
-        stored = side_by_side({"posts": self._posts, "contractors": self._contractors})
-        posts = stored["posts"].where(F.col(ROW_STATUS) == USED)
-        stored |= side_by_side({"bids": lambda: self._bids(posts), "contracts": lambda: self._contracts(posts)})
-        check_currencies(self.currencies)
+        typed = side_by_side({name: partial(self._typed, name) for name in INPUT_TABLES})
         if "posts" not in self.raw:
-            stored["posts"] = posts = self._posts_named_in(stored["bids"], stored["contracts"])
-        stored["pools"] = self.store(form_pools(posts, stored["bids"]), "pools")
-        counts = {name: self.counts[name] for name in INPUT_TABLES if name in self.counts}
-        funnel = Funnel(tables=counts, pools=count_pools(stored["pools"]))
-        return open_market(stored, funnel, Buckets(self.buckets.get("bids", 1), self.bid_folder))
+            named = typed["bids"].select("post_id", ROW_STATUS), typed["contracts"].select("post_id", ROW_STATUS)
+            typed["posts"] = _blank_rows(named[0].union(named[1]).where(_IS_USED).distinct(), "posts")
+        rows = {name: self._deduplicated(name, table) for name, table in typed.items()}
+        rows["posts"] = _converted_posts(rows["posts"])
+        clean = side_by_side({name: partial(self._keep, name, rows[name]) for name in ("posts", "contractors")})
 
-    def _posts(self) -> DataFrame:
-        rate = F.coalesce("exchange_rate", F.lit(1.0))
-        posts = self._collapsed(POSTS).withColumns({name: F.col(name) * rate for name in ("budget_min", "budget_max")})
-        return self._keep(posts, POSTS) if "posts" in self.raw else posts
-
-    def _posts_named_in(self, *tables: DataFrame) -> DataFrame:
-        ids = [table.where(F.col(ROW_STATUS) == USED).select("post_id") for table in tables]
-        return self.store(_blank_rows(ids[0].union(ids[1]).distinct(), POSTS), "posts")
-
-    def _contractors(self) -> DataFrame:
-        return self._keep(erase(self._collapsed(CONTRACTORS), self.forgotten), CONTRACTORS)
-
-    def _bids(self, posts: DataFrame) -> DataFrame:
-        """Rows of two kinds, which share no column: those of `settle.digest`, and the used bids in pieces."""
-        folder, keep = self.bid_folder, self.keep_bids
-
-        def finish(bids: pa.Table, table: InputTable, buckets: int) -> pa.Table:
-            bids = settle.finish_bids(bids)
-            pieces = settle.by_contractor(bids if keep else bids[:0], table, Buckets(buckets, folder))
-            both = [settle.digest(bids, table), pa.table(pieces)]
-            return pa.concat_tables(both, promote_options="default")
-
-        return self._keep(self._settled(BIDS, posts, {WEIGHT: "bigint", **PIECE_COLUMNS}, finish), BIDS)
-
-    def _contracts(self, posts: DataFrame) -> DataFrame:
-        is_rated = F.coalesce("rating", *SUB_RATINGS).isNotNull()
-        converted = {
-            "amount": F.col("amount") * F.coalesce("post_exchange_rate", F.lit(1.0)),
-            "rated_at": F.when(is_rated, F.coalesce("rated_at", "ended_at")),
-        }
-        contracts = self._settled(CONTRACTS, posts, {"post_exchange_rate": "double"})
-        contracts = self._keep(contracts.withColumns(converted).drop("post_exchange_rate"), CONTRACTS)
+        with reading(self.raw["bids"].plan.origin if "bids" in self.raw else "bids"):
+            periods = period_count(typed["bids"].count())
+        posts = with_period(clean["posts"].where(_IS_USED), periods)
+        rows["bids"] = _by_period(_converted_bids(self._joined("bids", rows["bids"], posts)), periods)
+        rows["contracts"] = _converted_contracts(self._joined("contracts", rows["contracts"], posts))
+        clean |= side_by_side({name: partial(self._keep, name, rows[name]) for name in ("bids", "contracts")})
+        check_currencies(self.currencies)
         if "contracts" in self.counts and self.counts["contracts"].used > MAX_CONTRACTS_PER_CONTRACTOR:
-            check_career_lengths(contracts.where(F.col(ROW_STATUS) == USED))
-        return contracts
+            check_career_lengths(clean["contracts"].where(_IS_USED))
 
-    def _settled(
-        self,
-        declared: InputTable,
-        posts: DataFrame,
-        added: dict[str, str],
-        finish: Callable[[pa.Table, InputTable, int], pa.Table] = lambda rows, *_: rows,
-    ) -> DataFrame:
-        """The table's rows with their fates, `FROM_POST` and the `added` columns."""
-        if declared.name not in self.raw:
-            blanks = {name: F.lit(None).cast(kind) for name, kind in (FROM_POST | added).items()}
-            return self._typed(declared).withColumns(blanks)
-        plan, rows, needs_post = self.raw[declared.name].plan, self._typed(declared), "posts" in self.raw
-        table, columns = plan.table, dict(rows.drop(CONTENT).dtypes) | FROM_POST | added
+        clean["pools"] = self.store(form_pools(posts, clean["bids"]), "pools")
+        counts = {name: self.counts[name] for name in INPUT_TABLES if name in self.counts}
+        return open_market(clean, Funnel(tables=counts, pools=count_pools(clean["pools"])))
+
+    def _typed(self, name: str) -> DataFrame:
+        if name not in self.raw:
+            return _blank_rows(self.spark.range(0).select(), name)
+        plan, frame = self.raw[name].plan, self.raw[name].frame
         with reading(plan.origin):
-            count = rows.count()
-            if declared is BIDS:
-                check_no_post_is_swamped(rows, count)
-        most_rows = max(count, self.counts["posts"].used if needs_post else 0)
-        buckets = Buckets.for_rows(most_rows, self.scratch)
-        self.buckets[declared.name] = buckets.count
+            if plan.files and plan.files.format in ("csv", "json"):
+                frame = self.scratch(frame.drop(*(column for column, kind in frame.dtypes if kind == "void")), name)
+            rows = typed_rows(frame, plan, detect_formats(frame, plan), self.settings.ratings.scale)
+        return rows if name == "posts" else erase(rows, self.forgotten)
 
-        def work(rows: pa.Table, posts: pa.Table) -> list[pa.RecordBatch]:
-            settled = settle.settle(rows, table, posts, needs_post=needs_post)
-            return finish(settled, table, buckets.count).select(list(columns)).to_batches()
+    def _deduplicated(self, name: str, rows: DataFrame) -> DataFrame:
+        if name not in self.raw:
+            return rows
+        # One shuffle, by the first column of the key, serves both this and the join with the posts.
+        table = self.raw[name].plan.table
+        return deduplicate(rows.repartition(table.key[0]), table)
 
-        rows = erase(rows, self.forgotten).withColumn(settle.CONTRACTOR_HASH, F.xxhash64("contractor_id"))
-        # Rows without a post go anywhere, so that they cannot crowd one bucket.
-        home = F.when(F.isnull("post_id"), F.xxhash64(ROW)).otherwise(F.xxhash64("post_id"))
-        of_post = posts.select(
-            "post_id",
-            F.lower("category").alias("post_category"),
-            F.array_join("skills", SKILL_SEPARATOR).alias("post_skills"),
-            *[F.col(name).alias(f"post_{name}") for name in ("employer_id", "posted_at", "currency", "exchange_rate")],
-        )
-        frames = {"rows": rows.withColumn(HASH, home), "posts": keyed(of_post, "post_id")}
-        return with_text(buckets.map(work, ddl(columns), **frames), table)
+    def _joined(self, name: str, rows: DataFrame, posts: DataFrame) -> DataFrame:
+        """Gives bids or contracts their post's period and `FROM_POST`, and refuses those that have no post."""
+        copies = [F.expr(value).alias(column) for column, (_, value) in FROM_POST.items()]
+        rows = rows.join(posts.select("post_id", PERIOD, *copies), "post_id", "left")
+        table = self.raw[name].plan.table if name in self.raw else INPUT_TABLES[name]
+        return refuse(rows, table, F.isnull(PERIOD), "post_id is not in posts, or its post was refused")
 
-    def _collapsed(self, table: InputTable) -> DataFrame:
-        return collapse(self._typed(table), table) if table.name in self.raw else self._typed(table)
-
-    def _typed(self, table: InputTable) -> DataFrame:
-        if table.name not in self.raw:
-            return _blank_rows(self.spark.range(0).select(), table)
-        raw = self.raw[table.name]
-        with reading(raw.plan.origin):
-            # A CSV file is one task. Stored, it is parsed only once, and the rest of the work spreads out.
-            frame = self.store(raw.frame, f"{table.name}_as_text") if raw.plan.csv_files else raw.frame
-            return typed_rows(frame, raw.plan, detect_formats(frame, raw.plan), self.settings.ratings.scale)
-
-    def _keep(self, rows: DataFrame, table: InputTable) -> DataFrame:
-        if table.name not in self.raw:
-            return self.store(rows, table.name)
-        with reading(self.raw[table.name].plan.origin):
-            stored = self.store(rows, table.name)
-        self.counts[table.name], currencies = tally(
-            stored.dropna(subset=ROW_STATUS), self.raw[table.name], self.settings
-        )
+    def _keep(self, name: str, rows: DataFrame) -> DataFrame:
+        extras = self.settings.hiring.extra_features if name == "bids" and name in self.raw else ()
+        rows = rows.select(*CLEAN_TABLES[name].columns, *extras)
+        if name not in self.raw:
+            return self.store(rows, name)
+        with reading(self.raw[name].plan.origin):
+            stored = self.store(rows, name)
+        self.counts[name], currencies = tally(stored, self.raw[name], self.settings)
         self.currencies += currencies
         return stored
 
 
-def _blank_rows(rows: DataFrame, table: InputTable) -> DataFrame:
-    """Used rows of a table, with no value in the columns that they lack."""
-    blanks = {name: no_value(kind) for name, kind in table.columns.items() if name not in rows.columns}
-    return rows.withColumns(
-        blanks | {ROW_STATUS: F.lit(USED)} | dict.fromkeys((REASON, ROW), F.lit(None).cast("string"))
+def _converted_posts(posts: DataFrame) -> DataFrame:
+    rate = F.coalesce("exchange_rate", F.lit(1.0))
+    return posts.withColumns({name: F.col(name) * rate for name in ("budget_min", "budget_max")})
+
+
+def _converted_bids(bids: DataFrame) -> DataFrame:
+    """Sets withdrawn bids aside, and converts prices. A bid in another currency than its post's needs its own rate."""
+    in_own_currency = F.col("currency") != F.col("post_currency")
+    rate = F.coalesce("exchange_rate", F.when(in_own_currency, None).otherwise(F.col("post_exchange_rate")))
+    return bids.withColumns(
+        {
+            ROW_STATUS: F.when(F.expr(_IS_USED) & F.col("withdrawn"), "withdrawn").otherwise(F.col(ROW_STATUS)),
+            "price": F.col("price") * F.coalesce(rate, F.lit(1.0)),
+            "currency": F.coalesce("currency", "post_currency"),
+            "exchange_rate": rate,
+        }
     )
+
+
+def _converted_contracts(contracts: DataFrame) -> DataFrame:
+    is_rated = F.coalesce("rating", *SUB_RATINGS).isNotNull()
+    return contracts.withColumns(
+        {
+            "amount": F.col("amount") * F.coalesce("post_exchange_rate", F.lit(1.0)),
+            "rated_at": F.when(is_rated, F.coalesce("rated_at", "ended_at")),
+        }
+    )
+
+
+def _by_period(bids: DataFrame, periods: int) -> DataFrame:
+    """Gathers each period's bids in one task, and so in one file. Bids without a post go with the first."""
+    return bids if periods == 1 else spread(bids.drop(CONTENT), F.coalesce(PERIOD, F.lit(0)), periods)
+
+
+def _blank_rows(rows: DataFrame, name: str) -> DataFrame:
+    """Makes these rows used rows of an input table, with no value in the columns that they lack."""
+    declared = INPUT_TABLES[name].columns
+    blanks = {column: no_value(kind) for column, kind in declared.items() if column not in rows.columns}
+    blanks |= dict.fromkeys((REASON, ROW), F.lit(None).cast("string"))
+    return rows.withColumns(blanks | {ROW_STATUS: F.lit(USED)})

@@ -1,19 +1,22 @@
-"""CSV as people save it. Each file is read by one task, because a quoted cell may span lines."""
+"""Parses CSV as people save it.
+
+Python's parser is used because it can stop at a quote that is not closed and at text in the wrong encoding. Spark's
+would read on, and lose or garble rows without a word.
+"""
 
 import csv
+import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from fsspec.utils import infer_compression
 
 from gigsignal.errors import InputError
-from gigsignal.spark import storage
 
 BROKEN = "_broken"
 """The column for the text of a line that is not a row of its file."""
@@ -39,9 +42,9 @@ class CsvFile:
     header: tuple[str, ...]
 
     @classmethod
-    def open(cls, location: str, encoding: str, wanted: Collection[str]) -> "CsvFile":
-        """The header is the line, and the separator the one, that shows the most of the `wanted` names."""
-        with _lines(location, encoding) as lines:
+    def inspect(cls, content: IO[bytes], location: str, encoding: str, wanted: Collection[str]) -> "CsvFile":
+        """Tries each separator on the first lines, and takes as the header the line with the most `wanted` names."""
+        with _lines(content, location, encoding) as lines:
             top = list(islice(lines, _LINES_TO_SEARCH))
         if any("\0" in line for line in top):
             raise _wrong_encoding(location, encoding, "it is full of zero bytes, as UTF-16 is")
@@ -60,13 +63,13 @@ class CsvFile:
 
         return max(candidates, key=merit)
 
-    def is_empty(self) -> bool:
-        return next(self._rows(), None) is None
+    def is_empty(self, content: IO[bytes]) -> bool:
+        return next(self._rows(content), None) is None
 
-    def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    def batches(self, content: IO[bytes], columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """These columns as text, then the whole line wherever its cells do not line up with the header."""
         positions = {plain_name(name): position for position, name in enumerate(self.header)}
-        rows = self._rows()
+        rows = self._rows(content)
         while batch := list(islice(rows, _ROWS_PER_BATCH)):
             cells, broken = zip(*batch, strict=True)
             by_column = list(zip(*cells, strict=True))
@@ -74,10 +77,10 @@ class CsvFile:
             trimmed = [pc.utf8_trim_whitespace(array) for array in arrays]
             yield pa.RecordBatch.from_arrays([*trimmed, pa.array(broken, pa.string())], [*columns, BROKEN])
 
-    def _rows(self) -> Iterator[tuple[list[str], str | None]]:
+    def _rows(self, content: IO[bytes]) -> Iterator[tuple[list[str], str | None]]:
         width, header = len(self.header), list(self.header)
         named = max(position for position, name in enumerate(header, 1) if name)
-        with _lines(self.location, self.encoding) as lines:
+        with _lines(content, self.location, self.encoding) as lines:
             reader = _reader(islice(lines, self.lines_above_header + 1, None), self.separator, strict=True)
             last_whole_line = 0
             try:
@@ -103,15 +106,18 @@ def _reader(lines: Iterator[str] | list[str], separator: str, *, strict: bool = 
 
 
 @contextmanager
-def _lines(location: str, encoding: str) -> Iterator[Iterator[str]]:
-    files, path = storage.filesystem(location)
+def _lines(content: IO[bytes], location: str, encoding: str) -> Iterator[Iterator[str]]:
+    """The lines from the start of the content, which is left open."""
+    content.seek(0)
+    text = io.TextIOWrapper(content, encoding, newline="")
     try:
-        with files.open(path, "rt", encoding=encoding, newline="", compression=infer_compression(path)) as text:
-            yield chain([text.readline().removeprefix(_BYTE_ORDER_MARK)], text)
+        yield chain([text.readline().removeprefix(_BYTE_ORDER_MARK)], text)
     except UnicodeError as error:
         raise _wrong_encoding(location, encoding, getattr(error, "reason", str(error))) from None
     except (OSError, EOFError) as error:
         raise InputError(f"Cannot read {location}: {error}") from None
+    finally:
+        text.detach()
 
 
 def _wrong_encoding(location: str, encoding: str, cause: str) -> InputError:

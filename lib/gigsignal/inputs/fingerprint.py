@@ -1,7 +1,9 @@
 """Tells whether an input has changed since a stage last read it."""
 
+from contextlib import suppress
 from typing import Any
 
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
@@ -11,9 +13,13 @@ from gigsignal.spark.errors import reading
 
 
 def fingerprint(spark: SparkSession, plan: Plan, given: DataFrame | None) -> Any:
-    """Files go by their sizes and times. A table, a query or a DataFrame has to be read."""
+    """Files go by their sizes and times, and a Delta table by its version. Anything else has to be read."""
     if plan.files and plan.reads_only_files:
         return plan.files.listing
+    if plan.source.table and given is None and not plan.has_subquery:
+        with suppress(PySparkException):  # Views and other formats have no history.
+            latest = spark.sql(f"DESCRIBE HISTORY {plan.source.table} LIMIT 1").collect()[0]
+            return latest.version, latest.timestamp.timestamp()
     frame = read_input(spark, plan, given).frame
     with reading(plan.origin):
         content = F.xxhash64(F.to_json(F.struct("*"), {"timestampFormat": "yyyy-MM-dd HH:mm:ss.SSSSSS"}))

@@ -1,4 +1,4 @@
-"""Settles the decimal mark and the order of day and month from the values themselves, or stops where they don't."""
+"""Works out the decimal mark and the order of day and month from the values, or stops if they are ambiguous."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -24,11 +24,12 @@ def number_pattern(decimal: str) -> str:
 
 @dataclass(frozen=True)
 class _Question:
-    """Two readings of a column. A value that fits just one is evidence; one that fits both, differently, is open."""
+    """Two ways to read a column. A value that fits only one is evidence for it. One that fits both is ambiguous."""
 
     setting: str
     readings: dict[str, str]
     differs: str
+    """A pattern for the values whose meaning depends on the reading."""
 
 
 _DECIMAL = _Question("decimal", {mark: number_pattern(mark) for mark in ".,"}, "[.,]")
@@ -49,20 +50,20 @@ def detect_formats(frame: DataFrame, plan: Plan) -> dict[str, str]:
         for name, kind in plan.table.columns.items()
         if (name, "string") in frame.dtypes and (kind.is_numeric or kind is ColumnKind.TIME)
     }
-    settled = {name: answer for name, asked in questions.items() if (answer := getattr(plan.source, asked.setting))}
-    unsettled = {name: asked for name, asked in questions.items() if name not in settled}
-    evidence = _gather(frame, unsettled) if unsettled else {}
-    for name, asked in unsettled.items():
-        neighbours = [evidence[other] for other in unsettled if unsettled[other] is asked]
+    chosen = {name: answer for name, asked in questions.items() if (answer := getattr(plan.source, asked.setting))}
+    undecided = {name: asked for name, asked in questions.items() if name not in chosen}
+    evidence = _gather(frame, undecided) if undecided else {}
+    for name, asked in undecided.items():
+        neighbours = [evidence[other] for other in undecided if undecided[other] is asked]
         reading = _majority([evidence[name]], asked) or _majority(neighbours, asked) or _convention(plan, asked)
-        if not reading and (example := evidence[name]["open"]):
+        if not reading and (example := evidence[name]["ambiguous"]):
             choices = " or ".join(f"'{choice}'" for choice in asked.readings)
             raise InputError(
                 f"{plan.origin}, column {name}: '{example}' is ambiguous, and no other value settles it. "
                 f"Set inputs.{plan.table.name}.{asked.setting} to {choices}."
             )
-        settled[name] = reading or next(iter(asked.readings))
-    return settled
+        chosen[name] = reading or next(iter(asked.readings))
+    return chosen
 
 
 def _gather(frame: DataFrame, questions: dict[str, _Question]) -> dict[str, dict[str, Any]]:
@@ -74,19 +75,19 @@ def _gather(frame: DataFrame, questions: dict[str, _Question]) -> dict[str, dict
         summary = F.struct(
             F.count_if(matters & first_fits & ~second_fits).alias(first),
             F.count_if(matters & second_fits & ~first_fits).alias(second),
-            F.min(F.when(matters & first_fits & second_fits, text)).alias("open"),
+            F.min(F.when(matters & first_fits & second_fits, text)).alias("ambiguous"),
         )
         summaries.append(summary.alias(name))
     return frame.agg(*summaries).collect()[0].asDict(recursive=True)
 
 
 def _majority(evidence: list[dict[str, Any]], asked: _Question) -> str | None:
-    """The reading that nearly all the evidence supports. The odd value against it becomes a reject."""
+    """The reading that nearly all the evidence supports. A stray value that does not fit it becomes a reject."""
     votes = {reading: sum(column[reading] for column in evidence) for reading in asked.readings}
     best = max(votes, key=votes.__getitem__)
     return best if votes[best] > 0.8 * sum(votes.values()) else None
 
 
 def _convention(plan: Plan, asked: _Question) -> str | None:
-    """Programs write a decimal point, and spreadsheets that write a decimal comma don't separate cells with one."""
+    """A decimal point, unless a CSV file has the separators that spreadsheets use with a decimal comma."""
     return "." if asked is _DECIMAL and all(file.separator == "," for file in plan.csv_files) else None

@@ -55,7 +55,7 @@ class Funnel(BaseModel):
         yield f"pools: {sum(self.pools.values()):,} posts, {self.pools.get(TRAINS, 0):,} that train{''.join(others)}"
 
     def without_examples(self) -> "Funnel":
-        """Examples are people's data, which belongs in `rejects` alone, where it can be forgotten."""
+        """Examples are personal data. That may be published only in `rejects`, where `forget` can reach it."""
         funnel = self.model_copy(deep=True)
         for count in funnel.tables.values():
             count.refusals = [Refusal(refusal.reason, refusal.rows, "") for refusal in count.refusals]

@@ -58,6 +58,8 @@ def list_files(location: str) -> Files:
     }
     if any(name.startswith("/_delta_log/") for name in listing):
         return Files(location, "delta", marks)
+    if not files.isdir(path) and _is_hidden("/" + path.rpartition("/")[2]):
+        raise InputError(f"Spark skips a file whose name begins with a dot or an underscore. Rename {location}.")
     visible = {name: mark for name, mark in marks.items() if not _is_hidden(name.removeprefix(location))}
     if not any(size for size, _ in visible.values()):
         raise InputError(f"{location} is empty.")

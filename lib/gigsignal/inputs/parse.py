@@ -1,4 +1,4 @@
-"""Turns a column, however it was typed or spelled, into the value that its kind means. Null where it means none."""
+"""Parses a column into its declared type, however it was typed or spelled. A cell that cannot be read becomes null."""
 
 from pyspark.sql import Column
 from pyspark.sql import functions as F
@@ -18,8 +18,6 @@ from pyspark.sql.types import (
 from gigsignal.inputs.formats import NUMERIC_DATE, number_pattern
 from gigsignal.settings.input_tables import MEMBERSHIP_PLANS, ColumnKind
 
-_SQL_TYPES = {ColumnKind.SKILLS: "array<string>", ColumnKind.FLAG: "boolean", ColumnKind.TIME: "timestamp"}
-
 _MISSING = ("", "null", "na", "n/a", "#n/a", "none", "nat", "<na>", "\\n", "-")
 _TRUE, _FALSE = ("1", "1.0", "1,0", "true", "t", "yes", "y"), ("0", "0.0", "0,0", "false", "f", "no", "n")
 _SPACE = " \t\r\n\u00a0"
@@ -27,19 +25,15 @@ _WORDED_DATES = ("d MMM yyyy", "d MMMM yyyy", "d-MMM-yyyy", "MMM d[,] yyyy", "MM
 _CLOCKS = ("[[,] H:mm[:ss]]", "[,] h:mm[:ss] a")
 
 
-def _sql_type(kind: ColumnKind) -> str:
-    return "double" if kind.is_numeric else _SQL_TYPES.get(kind, "string")
-
-
 def no_value(kind: ColumnKind) -> Column:
-    return (F.array() if kind is ColumnKind.SKILLS else F.lit(None)).cast(_sql_type(kind))
+    return (F.array() if kind is ColumnKind.SKILLS else F.lit(None)).cast(kind.sql_type)
 
 
 def is_blank(raw: Column, given: DataType, kind: ColumnKind) -> Column:
-    """Whether a cell says that it has no value. Only numbers, flags and times do so in words: `NA` is Namibia."""
+    """Words such as `NA` mean empty only in numbers, flags and times: in a code, it is Namibia."""
     if not isinstance(given, StringType):
         return raw.isNull()
-    missing = _MISSING if _sql_type(kind) in ("double", "boolean", "timestamp") else ("",)
+    missing = _MISSING if kind.sql_type in ("double", "boolean", "timestamp") else ("",)
     return raw.isNull() | F.lower(_trimmed(raw)).isin(*missing)
 
 

@@ -29,8 +29,12 @@ class Plan:
 
     @property
     def reads_only_files(self) -> bool:
-        """A subquery in a mapping reads tables that no listing shows."""
-        return bool(self.files) and not any("select" in str(text).lower() for text in self.source.columns.values())
+        """False if a mapping has a subquery, which may read tables that are not among the files."""
+        return bool(self.files) and not self.has_subquery
+
+    @property
+    def has_subquery(self) -> bool:
+        return any("select" in str(text).lower() for text in self.source.columns.values())
 
     def match(self, found: Sequence[str]) -> dict[str, str]:
         """The source's spelling of each of our columns that is not mapped. Stops if a required one is missing."""
@@ -61,14 +65,23 @@ class Plan:
         expressions = [str(text).strip() for text in self.source.columns.values() if text is not None]
         return expressions + [word.strip("`") for text in expressions for word in re.findall(r"`[^`]+`|\w+", text)]
 
+    @property
+    def wanted(self) -> list[str]:
+        """The names by which a CSV file's header is recognised."""
+        return [*self.table.names, *self.mentioned()]
+
     def with_csv_headers(self, locations: Collection[str]) -> "Plan":
-        wanted = [*self.table.names, *self.mentioned()]
-        files = [CsvFile.open(location, self.source.encoding, wanted) for location in locations]
+        files, has_rows = [], False
+        for location in locations:
+            system, path = storage.filesystem(location)
+            with system.open(path, compression="infer") as content:
+                files.append(CsvFile.inspect(content, location, self.source.encoding, self.wanted))
+                has_rows = has_rows or not files[-1].is_empty(content)
         columns = [sorted(map(plain_name, replace(self, origin=file.location).used(file.header))) for file in files]
         for file, own in zip(files, columns, strict=True):
             if own != columns[0]:
                 raise InputError(f"{file.location} and {files[0].location} are one table, but their columns differ.")
-        if all(file.is_empty() for file in files):
+        if not has_rows:
             raise InputError(f"{self.origin} has no rows.")
         return replace(self, csv_files=files)
 

@@ -1,21 +1,19 @@
-"""Each post's pool of bids, and whether it can teach the hiring model."""
+"""Each post's pool of bids, and whether the hiring model can train on it."""
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
 from gigsignal.inputs.funnel import TRAINS
-from gigsignal.inputs.rows import REFUSED, ROW_STATUS, USED, WEIGHT
+from gigsignal.inputs.tables import PERIOD, REFUSED, ROW_STATUS, USED
 from gigsignal.settings.input_tables import MAX_BIDS_PER_POST, MAX_CONTRACTS_PER_CONTRACTOR
 
-_SWAMPED, _SAMPLED = 50 * MAX_BIDS_PER_POST, 0.001
 
-
-def form_pools(posts: DataFrame, digest_of_bids: DataFrame) -> DataFrame:
+def form_pools(posts: DataFrame, bids: DataFrame) -> DataFrame:
     used = F.col(ROW_STATUS) == USED
     hired = used & F.col("hired")
-    counts = digest_of_bids.groupBy("post_id").agg(
-        F.sum(F.when(used, F.col(WEIGHT))).cast("int").alias("size"),
+    counts = bids.groupBy("post_id").agg(
+        F.count_if(used).cast("int").alias("size"),
         F.count_if(hired).cast("int").alias("hires"),
         F.bool_or(F.col(ROW_STATUS) == REFUSED).alias("has_refused_bid"),
         F.min(F.when(used, F.col("bid_at"))).alias("first_bid_at"),
@@ -40,10 +38,11 @@ def form_pools(posts: DataFrame, digest_of_bids: DataFrame) -> DataFrame:
             "category_key",
             "skills",
             "budget_min",
-            "budget_max",
             F.coalesce((F.col("budget_min") + F.col("budget_max")) / 2, "budget_min", "budget_max").alias("budget"),
             "price_type",
             "employer_country",
+            "posted_at",
+            PERIOD,
             F.coalesce("posted_at", "first_bid_at").alias("opened_at"),
             size.alias("size"),
             hires.alias("hires"),
@@ -55,16 +54,9 @@ def form_pools(posts: DataFrame, digest_of_bids: DataFrame) -> DataFrame:
 def count_pools(pools: DataFrame) -> dict[str, int]:
     statuses = pools.groupBy("status").agg(F.count("*").alias("posts"), F.max("size").alias("largest")).collect()
     if any(status.largest > MAX_BIDS_PER_POST for status in statuses):
-        raise _too_many_bids(pools.agg(F.max_by("post_id", "size")).collect()[0][0])
+        post_id = pools.agg(F.max_by("post_id", "size")).collect()[0][0]
+        raise InputError(f"bids: post {post_id} has more than {MAX_BIDS_PER_POST:,} bids, which is the limit.")
     return dict(sorted((status.status, status.posts) for status in statuses))
-
-
-def check_no_post_is_swamped(bids: DataFrame, rows: int) -> None:
-    """Stops, on a sample, at a post so far past the limit that its rows might not fit in a task's memory."""
-    if rows > _SWAMPED:
-        seen = bids.select("post_id").sample(_SAMPLED, seed=0).dropna().groupBy("post_id").count()
-        for post in seen.where(F.col("count") > _SWAMPED * _SAMPLED).take(1):
-            raise _too_many_bids(post.post_id)
 
 
 def check_career_lengths(contracts: DataFrame) -> None:
@@ -74,7 +66,3 @@ def check_career_lengths(contracts: DataFrame) -> None:
             f"contracts: contractor {career.contractor_id} has {career['count']:,} contracts, "
             f"and the limit is {MAX_CONTRACTS_PER_CONTRACTOR:,}."
         )
-
-
-def _too_many_bids(post_id: str) -> InputError:
-    return InputError(f"bids: post {post_id} has more than {MAX_BIDS_PER_POST:,} bids, which is the limit.")

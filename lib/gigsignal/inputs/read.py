@@ -1,16 +1,14 @@
 """Opens each input table and gives its columns our names. Values are left as they were written."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import StringType, StructField, StructType
 
 from gigsignal.errors import InputError
-from gigsignal.inputs.csv_file import BROKEN, CsvFile
+from gigsignal.inputs.csv_file import BROKEN
 from gigsignal.inputs.plan import Plan
+from gigsignal.inputs.read_csv import read_csv
 from gigsignal.spark import storage
 from gigsignal.spark.errors import reading
 from gigsignal.spark.sql_text import quoted
@@ -45,34 +43,23 @@ def _open(spark: SparkSession, plan: Plan, given: DataFrame | None) -> tuple[Dat
     files, source = plan.files, plan.source
     if plan.csv_files:
         header = list(plan.csv_files[0].header)
-        return _read_csv(spark, plan.csv_files, plan.used(header)), header
+        return read_csv(spark, plan, plan.used(header)), header
     if given is not None:
         frame = given
     elif files is None:
         frame = spark.table(source.table) if source.table else spark.sql(str(source.query))
     elif files.format == "delta":
-        frame = spark.read.format("delta").load(files.location)
+        frame = spark.read.format("delta").load(storage.spark_url(files.location))
     elif files.format == "json":
         # Numbers stay text, so that a 19-digit id is not rounded.
         options = {"primitivesAsString": "true", "columnNameOfCorruptRecord": BROKEN}
         schema = source.json_schema and f"{source.json_schema}, {BROKEN} STRING"
-        frame = spark.read.options(**options).json(storage.literal_for_spark(files.location), schema)
+        frame = spark.read.options(**options).json(storage.spark_glob(files.location), schema)
     else:
-        frame = spark.read.option("mergeSchema", True).parquet(storage.literal_for_spark(files.location))
+        frame = spark.read.option("mergeSchema", True).parquet(storage.spark_glob(files.location))
     if frame.columns == [BROKEN]:
         raise InputError(f"{plan.origin} is not JSON Lines in UTF-8: no line of it is a whole JSON object.")
     return frame, [name for name in frame.columns if name != BROKEN]
-
-
-def _read_csv(spark: SparkSession, files: list[CsvFile], columns: list[str]) -> DataFrame:
-    def read(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            for number in batch["id"].to_pylist():
-                yield from files[number].batches(columns)
-
-    schema = StructType([StructField(name, StringType()) for name in [*columns, BROKEN]])
-    cells = spark.range(len(files), numPartitions=len(files)).mapInArrow(read, schema)
-    return cells.select(*[F.nullif(_column(name), F.lit("")).alias(name) for name in cells.columns])
 
 
 def _column(name: str) -> Column:

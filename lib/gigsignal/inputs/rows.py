@@ -1,4 +1,4 @@
-"""Gives every input row a fate: used, collapsed, set aside or refused with a reason."""
+"""Parses the input's rows, and gives each a status: used, duplicate, repeat, forgotten, or refused with a reason."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,12 +11,11 @@ from gigsignal.errors import InputError
 from gigsignal.inputs.csv_file import BROKEN
 from gigsignal.inputs.parse import is_allowed, is_blank, no_value, parse
 from gigsignal.inputs.plan import Plan
+from gigsignal.inputs.tables import REASON, REFUSED, ROW, ROW_STATUS, USED
 from gigsignal.settings.input_tables import ColumnKind, InputTable
 
-ROW_STATUS, REASON, ROW = "_fate", "_reason", "_row"
-CONTENT, WEIGHT = "_content", "_weight"
-"""A hash of a row's values, and how many input rows it stands for."""
-USED, REFUSED = "used", "refused"
+CONTENT = "_content"
+"""A hash of a row's values."""
 BROKEN_LINE = "the line is broken, or has too few or too many cells"
 
 
@@ -73,28 +72,37 @@ def typed_rows(
     )
 
 
-def collapse(rows: DataFrame, table: InputTable) -> DataFrame:
-    """Of equal rows one stays used. Rows that share a key and differ are refused."""
-    sound, content = F.col(ROW_STATUS) == USED, F.col(CONTENT)
-    in_order = Window.partitionBy(*table.key).orderBy(sound.desc(), content)
-    every_version = in_order.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
-    first, last = (extreme(F.when(sound, content)).over(every_version) for extreme in (F.min, F.max))
-    fate = F.when(~sound, REFUSED).when(F.lag(content).over(in_order) == content, "duplicate")
-    rows = rows.withColumn(ROW_STATUS, fate.when(first != last, REFUSED).otherwise(USED)).drop(CONTENT)
-    conflict = F.when(F.col(ROW_STATUS) == REFUSED, f"another row has the same {table.key[0]} and different values")
-    return with_text(rows.withColumn(REASON, F.coalesce(REASON, conflict)), table)
+def deduplicate(rows: DataFrame, table: InputTable) -> DataFrame:
+    """Leaves at most one used row for each key, whatever the order of the rows.
+
+    Of equal rows, one stays. Of rows that differ, the latest stays, or all are refused if the table has no `latest_by`.
+    """
+    valid, content = F.col(ROW_STATUS) == USED, F.col(CONTENT)
+    latest_first = Window.partitionBy(*table.key).orderBy(valid.desc(), *map(F.desc, table.latest_by), content)
+    every_version = latest_first.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
+    previous = F.lag(content).over(latest_first)
+    status = F.when(~valid, F.col(ROW_STATUS)).when(previous == content, "duplicate")
+    if table.latest_by:
+        changes = {ROW_STATUS: status.when(previous.isNotNull(), "repeat").otherwise(USED)}
+        if "hired" in table.columns:  # The bid that stays is hired if any of its versions was.
+            changes["hired"] = F.when(valid, F.max(F.when(valid, F.col("hired"))).over(every_version))
+        return rows.withColumns(changes)
+    least, greatest = (extreme(F.when(valid, content)).over(every_version) for extreme in (F.min, F.max))
+    rows = rows.withColumns({ROW_STATUS: status.otherwise(USED), "_conflicts": least != greatest})
+    return refuse(rows, table, F.col("_conflicts"), f"another row has the same {table.key[0]} and different values")
 
 
-def with_text(rows: DataFrame, table: InputTable) -> DataFrame:
-    """Gives a `ROW` to the rows that were refused after they were parsed."""
-    parsed = F.when(F.col(ROW_STATUS) == REFUSED, F.to_json(F.struct(*table.names)))
-    return rows.withColumn(ROW, F.coalesce(ROW, parsed))
+def refuse(rows: DataFrame, table: InputTable, condition: Column, reason: str) -> DataFrame:
+    """Refuses the used rows that meet the condition, and keeps their parsed values as their text."""
+    refused = (F.col(ROW_STATUS) == USED) & condition
+    values = {ROW_STATUS: F.lit(REFUSED), REASON: F.lit(reason), ROW: F.to_json(F.struct(*table.names))}
+    return rows.withColumns({name: F.when(refused, value).otherwise(F.col(name)) for name, value in values.items()})
 
 
 def erase(rows: DataFrame, forgotten: Forgotten) -> DataFrame:
-    """Keeps a forgotten person's rows for the count alone."""
+    """Empties a forgotten person's rows, which stay only to be counted."""
     if not forgotten.hashes:
         return rows
     kept = [F.when(~F.col("_theirs"), F.col(name)).alias(name) for name in rows.columns if name != ROW_STATUS]
-    fate = F.when(F.col("_theirs"), "forgotten").otherwise(F.col(ROW_STATUS))
-    return rows.withColumn("_theirs", forgotten.owns(F.col(REASON), F.col(ROW))).select(*kept, fate.alias(ROW_STATUS))
+    status = F.when(F.col("_theirs"), "forgotten").otherwise(F.col(ROW_STATUS))
+    return rows.withColumn("_theirs", forgotten.owns(F.col(REASON), F.col(ROW))).select(*kept, status.alias(ROW_STATUS))

@@ -1,5 +1,6 @@
 """Counts what became of a table's rows, and stops the run when the table cannot be trusted."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame
@@ -8,7 +9,7 @@ from pyspark.sql import functions as F
 from gigsignal.errors import InputError
 from gigsignal.inputs.funnel import Refusal, TableCount
 from gigsignal.inputs.read import RawTable
-from gigsignal.inputs.rows import REASON, REFUSED, ROW, ROW_STATUS, USED, WEIGHT
+from gigsignal.inputs.tables import REASON, REFUSED, ROW, ROW_STATUS, USED
 from gigsignal.settings.input_tables import MAX_SKILLS_PER_POST, POSTS, ColumnKind, InputTable
 from gigsignal.settings.root import Settings
 
@@ -32,9 +33,8 @@ def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCoun
     table, origin = raw.plan.table, raw.plan.origin
     ratings = [name for name, kind in table.columns.items() if kind is ColumnKind.RATING]
     money = [name for name in _MONEY if name in table.columns]
-    weight = F.col(WEIGHT) if WEIGHT in rows.columns else F.lit(1)
-    # Numbers only: an aggregate of text would make Spark sort every row.
-    summaries = [F.sum(weight).alias("_rows"), F.count("*").alias("_stored")]
+    # These are all numbers, because an aggregate of text would make Spark sort every row.
+    summaries = [F.count("*").alias("_rows")]
     summaries += [F.count_if(_is_filled(name, table)).alias(f"filled {name}") for name in table.names]
     summaries += [F.array(F.min(name), F.max(F.nanvl(name, F.lit(None)))).alias(f"range {name}") for name in ratings]
     currency = F.lit(None).cast("string")
@@ -49,12 +49,12 @@ def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCoun
         raise InputError(f"{origin} has no rows.")
     used = [group for group in groups if group[ROW_STATUS] == USED]
     refusals = _refusals(rows) if any(group[ROW_STATUS] == REFUSED for group in groups) else []
+    statuses = Counter[str]()
+    for group in groups:
+        statuses[group[ROW_STATUS]] += group["_rows"]
     count = TableCount(
         origin=origin,
-        fates={
-            fate: sum(g["_rows"] for g in groups if g[ROW_STATUS] == fate)
-            for fate in sorted({g[ROW_STATUS] for g in groups})
-        },
+        fates=dict(sorted(statuses.items())),
         refusals=sorted(refusals, key=lambda refusal: (-refusal.rows, refusal.reason)),
         filled=[name for name in table.names if any(group[f"filled {name}"] for group in used)],
         ignored=raw.ignored,
@@ -65,7 +65,7 @@ def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCoun
         post_id = rows.where(F.col(ROW_STATUS) == USED).agg(F.max_by("post_id", F.size("skills"))).collect()[0][0]
         raise InputError(f"{origin}: post {post_id} has more than {MAX_SKILLS_PER_POST} skills, which is the limit.")
     return count, [
-        Currency(own["_in"], origin, own["filled exchange_rate"] < own["_stored"], tuple(filter(None, own["_rates"])))
+        Currency(own["_in"], origin, own["filled exchange_rate"] < own["_rows"], tuple(filter(None, own["_rates"])))
         for own in used
         if own["_in"]
     ]
@@ -91,7 +91,7 @@ def _refusals(rows: DataFrame) -> list[Refusal]:
 
 
 def _is_filled(name: str, table: InputTable) -> Column:
-    """In a used row. Its required ids are known to be, which spares reading them."""
+    """Whether a used row has a value in this column. Required ids always do, so they need not be read."""
     if table.columns[name] is ColumnKind.ID and name in table.required:
         return F.lit(True)
     return F.size(name) > 0 if table.columns[name] is ColumnKind.SKILLS else F.col(name).isNotNull()

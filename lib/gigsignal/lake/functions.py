@@ -5,11 +5,13 @@ from importlib.resources import files
 
 from pyspark.sql import SparkSession
 
+from gigsignal.inputs.tables import CLEAN_TABLES
 from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord
 from gigsignal.lake.tables import RUNS
 from gigsignal.settings.root import Settings
+from gigsignal.spark.delta import DeltaTables
 
 _FUNCTIONS = ("expertise", "shortlist")
 
@@ -30,9 +32,9 @@ _MIXTURE = """
     FROM {competencies} c CROSS JOIN names LEFT JOIN known k ON k.competency_id = c.competency_id
     WHERE c.model_id = '{model_id}'
   )"""
-# Numbers only: an aggregate of an array would make Spark sort every row.
+# These are all numbers, because an aggregate of an array would make Spark sort every row.
 _CONSTANTS = ("rating_offset", "score_center", "score_scale", "rating_min", "rating_max")
-# Rounded, because the order of a sum must not decide between equals. A hash does, so that no id is favoured.
+# Expertise is rounded so that the order of a sum cannot break a tie. A hash breaks it, so that no id is favoured.
 _RANKING = """
     CAST(row_number() OVER (ORDER BY round(expertise, 9) DESC, xxhash64(contractor_id)) AS INT) AS rank,
     least(greatest(expertise + rating_offset, rating_min), rating_max) AS expected_rating,
@@ -40,10 +42,13 @@ _RANKING = """
 
 
 def register(settings: Settings, spark: SparkSession, names: Collection[str] | None = None) -> None:
-    """Defines temporary views of the published tables, and the SQL functions, in this session: all, or those named."""
+    """Defines temporary views of the published and clean tables, and the SQL functions: all, or those named."""
     place = OutputLocation.of(settings)
     run = Published(place, spark).run
     queries = _as_published(place, run) | {RUNS.name: f"SELECT * FROM {place.identifier(RUNS.name)}"}
+    for table in CLEAN_TABLES.values():
+        if (names is None or table.name in names) and DeltaTables(spark, place.clean_tables).exists(table.name):
+            queries[table.name] = f"SELECT * FROM {place.clean_tables.identifier(table.name)}"
     for name in [*queries, *_FUNCTIONS]:
         if names is None or name in names:
             definition = f"VIEW {name} AS {queries[name]}" if name in queries else _function(place, run, name, name)
@@ -62,7 +67,7 @@ def _function(place: OutputLocation, run: RunRecord, name: str, identifier: str)
     return template.format(
         **tables,
         name=identifier,
-        mixture=_MIXTURE.format(**tables, model_id=run.reputation_model_id),
+        mixture=_MIXTURE.format(**tables, model_id=run.model_id("reputation")),
         constants=", ".join(f"max(m.{constant}) AS {constant}" for constant in _CONSTANTS),
         ranking=_RANKING,
     )

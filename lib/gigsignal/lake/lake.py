@@ -13,11 +13,11 @@ from pyspark.sql import functions as F
 
 from gigsignal.errors import GigsignalError, PublishError
 from gigsignal.inputs.rows import Forgotten
-from gigsignal.lake.delta import Delta, small_frame
 from gigsignal.lake.functions import define_in_schema
 from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.runs import RunRecord, published_run, read_runs
-from gigsignal.lake.tables import FORGOTTEN, RESULTS, RUNS
+from gigsignal.lake.tables import FORGOTTEN, RESULTS, RUNS, TABLES
+from gigsignal.spark.delta import DeltaTables, small_frame
 from gigsignal.spark.parallel import side_by_side
 
 
@@ -25,8 +25,8 @@ class Lake:
     """The output as it stood when this was opened."""
 
     def __init__(self, spark: SparkSession, place: OutputLocation) -> None:
-        self.delta, self.place = Delta(spark, place), place
-        self.delta.check_ownership()
+        self.delta, self.place = DeltaTables(spark, place), place
+        self.delta.check_ownership(TABLES, "Choose another --output or --schema.")
         self.runs = self._read_runs()
 
     @property
@@ -46,15 +46,15 @@ class Lake:
         rows = self.delta.read(FORGOTTEN.name).collect() if self.delta.exists(FORGOTTEN.name) else []
         return Forgotten(rows[0].salt, sorted(row.hash for row in rows)) if rows else Forgotten()
 
-    def publish(self, run: RunRecord, tables: Mapping[str, DataFrame], extras: Sequence[str]) -> RunRecord:
+    def publish(self, run: RunRecord, tables: Mapping[str, DataFrame]) -> RunRecord:
         # An earlier run, even one that was killed, may have written the same model's rows.
         recorded = {model_id for earlier in self.runs for model_id in earlier.model_ids}
         rewritten = run.model_ids if recorded.intersection(run.model_ids) else []
 
         def write(name: str) -> int:
-            table = RESULTS[name].with_extras(extras) if name == "bid_features" else RESULTS[name]
+            table = RESULTS[name]
             rows = tables[name].withColumn("run_id", F.lit(run.run_id))
-            return self.delta.write(table, rows, rewritten if table.kept_by == "model_id" else ())
+            return self.delta.write(table, rows, rewritten if table.kept_by == "model_id" else ()).version
 
         self.delta.create_schema()
         self.claim(run)
@@ -64,7 +64,7 @@ class Lake:
         return self.conclude(run.model_copy(update={"published_at": now, "stage_seconds": seconds}), versions)
 
     def claim(self, *added: RunRecord) -> None:
-        """Stops any change that is under way elsewhere from concluding."""
+        """Takes the next turn to change the output. Any other change that is under way can then no longer conclude."""
         others = [_with_status(run, "abandoned") if run.status == "publishing" else run for run in self.runs]
         self._replace_runs([*others, *added])
 

@@ -1,4 +1,4 @@
-"""Where the output lives: in a folder, or in a catalog's schema."""
+"""Where the output, its report and its work live."""
 
 import re
 import shlex
@@ -7,33 +7,26 @@ from dataclasses import dataclass
 from gigsignal.errors import SettingsError
 from gigsignal.settings.root import Settings
 from gigsignal.spark import storage
-from gigsignal.spark.sql_text import quoted
+from gigsignal.spark.tables import Namespace
 
 DEFAULT_OUTPUT = "output"
 
 
 @dataclass(frozen=True)
-class OutputLocation:
-    folder: str | None
-    schema: tuple[str, ...]
-    work_dir: str | None
+class OutputLocation(Namespace):
+    work_dir: str | None = None
+    work_schema: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, settings: Settings) -> "OutputLocation":
+        schema = _schema(settings.output_schema, "--schema")
+        folder = None if schema else storage.absolute(settings.output or DEFAULT_OUTPUT)
         work_dir = settings.work_dir and storage.absolute(settings.work_dir)
-        if settings.output_schema:
-            parts = re.findall(r"`((?:[^`]|``)+)`|([^.]+)", settings.output_schema)
-            if not 1 <= len(parts) <= 2:
-                raise SettingsError(f"--schema takes schema or catalog.schema, not {settings.output_schema}.")
-            return cls(None, tuple(inner.replace("``", "`") or plain for inner, plain in parts), work_dir)
-        return cls(storage.absolute(settings.output or DEFAULT_OUTPUT), (), work_dir)
-
-    def __str__(self) -> str:
-        return self.folder or ".".join(self.schema)
+        return cls(folder, schema, work_dir, _schema(settings.work_schema, "work_schema") or schema)
 
     @property
     def option(self) -> str:
-        """How to name this place on a command line."""
+        """How to name this location on a command line."""
         return f"{'--output' if self.folder else '--schema'} {shlex.quote(str(self))}"
 
     @property
@@ -41,24 +34,26 @@ class OutputLocation:
         """The folder of the report and the study."""
         if self.folder:
             return self.folder
-        return f"{self.work_dir or storage.absolute(DEFAULT_OUTPUT)}/{path_safe(str(self))}"
+        return f"{self.work_dir or storage.absolute(DEFAULT_OUTPUT)}/{_path_safe(str(self))}"
 
     @property
     def work(self) -> str:
         """Each output has work files of its own, even when several share a `work_dir`."""
         if self.folder and self.work_dir:
-            return f"{self.work_dir}/{path_safe(self.folder)}/_work"
+            return f"{self.work_dir}/{_path_safe(self.folder)}/_work"
         return f"{self.files}/_work"
 
-    def has_commit(self, name: str) -> bool:
-        """Whether the folder holds a Delta table of this name. A killed first write leaves a log with no commit."""
-        return any(file.endswith(".json") for file in storage.children(f"{self.folder}/{name}/_delta_log"))
-
-    def identifier(self, name: str = "") -> str:
-        """A table's or function's name in SQL, or without a name, the schema's."""
-        parts = ("delta", f"{self.folder}/{name}") if self.folder else (*self.schema, name)
-        return ".".join(quoted(part) for part in parts if part)
+    @property
+    def clean_tables(self) -> Namespace:
+        return Namespace(None, self.work_schema) if self.work_schema else Namespace(self.work)
 
 
-def path_safe(text: str) -> str:
+def _schema(name: str | None, setting: str) -> tuple[str, ...]:
+    parts = re.findall(r"`((?:[^`]|``)+)`|([^.]+)", name or "")
+    if name and not 1 <= len(parts) <= 2:
+        raise SettingsError(f"{setting} takes schema or catalog.schema, not {name}.")
+    return tuple(inner.replace("``", "`") or plain for inner, plain in parts)
+
+
+def _path_safe(text: str) -> str:
     return re.sub(r"[^\w.-]+", "_", text).strip("_.")

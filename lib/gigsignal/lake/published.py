@@ -45,17 +45,17 @@ class Published:
     def _has_runs(self) -> bool:
         if self._spark is None:
             return self.place.has_commit("runs")
-        from gigsignal.lake.delta import Delta
+        from gigsignal.spark.delta import DeltaTables
 
-        return Delta(self._spark, self.place).exists("runs")
+        return DeltaTables(self._spark, self.place).exists("runs")
 
     def _read(
         self, name: str, version: int | None, columns: Sequence[str] | None, among: dict[str, Sequence[str]]
     ) -> pa.Table:
         if self._spark is not None:
-            from gigsignal.lake.delta import Delta
+            from gigsignal.spark.delta import DeltaTables
 
-            rows = Delta(self._spark, self.place).read(name, version)
+            rows = DeltaTables(self._spark, self.place).read(name, version)
             for column, values in among.items():
                 rows = rows.where(rows[column].isin(list(values)))
             return rows.select(*columns or rows.columns).toArrow()

@@ -16,9 +16,9 @@ def roll_back(lake: Lake, run_id: str | None) -> RunRecord:
 
     def restore(name: str) -> int:
         version = target.table_versions[name]
-        if name == "skills" and target.reputation_model_id:  # scoring adds new skills to a model's rows
-            rows = lake.delta.read(name, version).where(F.col("model_id") == target.reputation_model_id)
-            return lake.delta.write(RESULTS[name], rows, [target.reputation_model_id])
+        if RESULTS[name].kept_by == "model_id":  # Scoring can add to a model's rows, as it does with new skills.
+            rows = lake.delta.read(name, version).where(F.col("model_id").isin(target.model_ids))
+            return lake.delta.write(RESULTS[name], rows, target.model_ids).version
         return lake.delta.version(name) if RESULTS[name].kept_by else lake.delta.restore(name, version)
 
     lake.claim()

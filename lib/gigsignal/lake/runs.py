@@ -11,20 +11,21 @@ from pydantic import BaseModel
 
 from gigsignal.errors import GigsignalError
 from gigsignal.inputs.funnel import Funnel
-from gigsignal.lake.tables import FORMAT
+from gigsignal.kinds import KINDS
+from gigsignal.spark.tables import FORMAT
 
 _PACKAGES = ("gigsignal", "delta-spark", "petastorm", "torch", "gensim", "numba", "numpy", "pandas", "pyarrow", "scipy")
 _JSON_COLUMNS = ("settings", "versions", "row_counts", "stage_seconds", "table_versions")
 
 
-class RunRecord(BaseModel):
+class RunRecord(BaseModel, extra="allow"):
+    """Besides these fields it has one for each kind of model, such as `hiring_model_id`."""
+
     run_id: str
     command: Literal["run", "score"]
     status: Literal["publishing", "published", "superseded", "rolled_back", "abandoned"] = "publishing"
     started_at: datetime
     published_at: datetime | None = None
-    hiring_model_id: str | None
-    reputation_model_id: str | None
     notes: list[str]
     audit: list[str]
     settings: dict[str, Any]
@@ -37,7 +38,13 @@ class RunRecord(BaseModel):
 
     @property
     def model_ids(self) -> list[str]:
-        return [model_id for model_id in (self.hiring_model_id, self.reputation_model_id) if model_id]
+        return [model_id for kind in KINDS if (model_id := self.model_id(kind.name))]
+
+    def model_id(self, kind: str) -> str | None:
+        return getattr(self, f"{kind}_model_id", None)
+
+    def with_models(self, model_ids: Mapping[str, str]) -> "RunRecord":
+        return self.model_copy(update={f"{kind.name}_model_id": model_ids.get(kind.name) for kind in KINDS})
 
     def to_row(self) -> dict[str, Any]:
         row = self.model_dump()

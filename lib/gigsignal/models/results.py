@@ -1,17 +1,14 @@
-"""What either model hands over for publishing."""
+"""What a kind of model hands over for publishing."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 
-from gigsignal.inputs.market import Market
-from gigsignal.lake.delta import small_frame
-from gigsignal.lake.tables import FORMAT, RESULTS
-from gigsignal.pipeline.workspace import digest
+from gigsignal.numerics.digest import digest
+from gigsignal.spark.tables import FORMAT
 
 Rows = list[dict[str, Any]]
 
@@ -29,18 +26,7 @@ class Results:
     @property
     def model(self) -> dict[str, Any]:
         """Its row of `models`."""
-        return self.rows.get("models", [{}])[0]
-
-
-def gather_tables(spark: SparkSession, market: Market, results: Mapping[str, Results]) -> dict[str, DataFrame]:
-    """Every table that a run publishes. One that no model fills is empty."""
-    tables = {"pools": market.pools, "rejects": market.rejects}
-    for result in results.values():
-        tables |= result.frames
-    for name in RESULTS.keys() - tables.keys():
-        rows = [row for result in results.values() for row in result.rows.get(name, [])]
-        tables[name] = small_frame(spark, RESULTS[name], rows)
-    return tables
+        return self.rows["models"][0]
 
 
 def model_row(kind: str, family: str, merit: float | None, parameters: dict[str, Any]) -> dict[str, Any]:

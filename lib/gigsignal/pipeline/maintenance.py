@@ -11,7 +11,8 @@ from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.published import Published
 from gigsignal.lake.rollback import roll_back
 from gigsignal.lake.runs import RunRecord
-from gigsignal.pipeline.console import Console
+from gigsignal.pipeline import console
+from gigsignal.pipeline.clean_stage import clean_tables, erase_clean_tables
 from gigsignal.pipeline.workspace import Workspace
 from gigsignal.report.files import check_pages_are_ours, write_report
 from gigsignal.settings.root import Settings
@@ -24,20 +25,23 @@ def rollback(settings: Settings, spark: SparkSession | None = None, *, to: str |
     with _open_lake(settings, spark) as lake:
         restored = roll_back(lake, to)
         write_report(Published(lake.place, lake.delta.spark))
-    Console().say(f"Run {restored.run_id} is the published one again in {lake.place}.")
+    console.say(f"Run {restored.run_id} is the published one again in {lake.place}.")
     return restored
 
 
 def forget(settings: Settings, spark: SparkSession | None = None, *, contractor: str) -> dict[str, int]:
     """Removes a contractor from the output and from later runs. Returns how many rows left each table."""
     with _open_lake(settings, spark) as lake:
+        clean = clean_tables(lake.delta.spark, lake.place)
         removed = forget_contractor(lake, contractor)
         storage.remove(f"{lake.place.files}/study/checkpoints")
-        Workspace(lake.delta.spark, lake.place.work, Console()).prune()
+        Workspace(lake.delta.spark, lake.place.work).remove_all()
+        erase_clean_tables(clean)
     rows = ", ".join(f"{count:,} from {name}" for name, count in removed.items() if count)
-    Console().say(
+    console.say(
         f"Removed rows: {rows}." if rows else "No published row has that id. Check it: ids are exact text.",
-        "Old versions and work files are erased, their pools are renormalised, and later runs will leave them out.",
+        "Old versions, the clean tables and work files are erased.",
+        "Their pools are renormalised, and later runs will leave them out.",
         "What remains: their rows in your input, and their part in totals and in the models' parameters until the "
         "next `gigsignal run`. Earlier runs can no longer be restored.",
     )

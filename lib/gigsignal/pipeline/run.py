@@ -1,45 +1,41 @@
-"""The stages in order: clean, features, train, fit, score, publish, report."""
+"""One run: the clean stage, then every kind of model's stages, then publishing and the report."""
 
-import json
 import secrets
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial, partialmethod
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from gigsignal.errors import GigsignalError, InputError
-from gigsignal.hiring import stages as hiring
-from gigsignal.hiring.design import FeatureDesign
-from gigsignal.hiring.features import design_features
-from gigsignal.hiring.model.model import HiringModel
-from gigsignal.hiring.training import train_hiring
-from gigsignal.inputs.clean import clean_market
-from gigsignal.inputs.fingerprint import fingerprint
-from gigsignal.inputs.funnel import Funnel
-from gigsignal.inputs.market import Market, open_market
+from gigsignal.errors import InputError
+from gigsignal.inputs.market import Market
 from gigsignal.inputs.plan import Plan, input_bytes, plan_inputs
+from gigsignal.kinds import KINDS
 from gigsignal.lake.audit import audit, check_not_shrunk
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord, package_versions
-from gigsignal.models.results import Results, gather_tables
-from gigsignal.pipeline.console import Console
-from gigsignal.pipeline.feasibility import feasibility, obstacles
-from gigsignal.pipeline.workspace import Work, Workspace
+from gigsignal.lake.tables import RESULTS
+from gigsignal.models.kind import ModelKind
+from gigsignal.models.results import Results
+from gigsignal.models.stage import PublishedModel, Stage, StageContext
+from gigsignal.pipeline import console
+from gigsignal.pipeline.clean_stage import CleanStage
+from gigsignal.pipeline.feasibility import feasibility
+from gigsignal.pipeline.promotion import promote
+from gigsignal.pipeline.workspace import Workspace
 from gigsignal.report.files import check_pages_are_ours, write_report
-from gigsignal.reputation import stages as reputation
-from gigsignal.reputation.model import ReputationModel
-from gigsignal.settings.input_tables import INPUT_TABLES
 from gigsignal.settings.root import Settings
-from gigsignal.spark.buckets import Buckets
-from gigsignal.spark.session import spark_session
+from gigsignal.spark.delta import small_frame
+from gigsignal.spark.parallel import side_by_side
+from gigsignal.spark.session import spark_session, task_for_each_file
+from gigsignal.spark.work import WorkFolder
 
-StoredModel = dict[str, Any]
-"""A row of `models`."""
+MODEL_STAGES = {name: (kind, stage) for kind in KINDS for name, stage in kind.last_stage().with_earlier().items()}
 
 
 @contextmanager
@@ -59,17 +55,11 @@ def open_run(
     check_pages_are_ours(place)
     plans = {} if continuing and not (settings.names_input or frames) else plan_inputs(settings, frames)
     with spark_session(settings.spark_options(), input_bytes(plans), spark, catalog=settings.uses_catalog) as session:
-        run = Run(Lake(session, place), settings, plans, frames, nightly=nightly, continuing=continuing)
-        try:
-            yield run
-        except Exception:
-            # A run that publishes removes other runs' work files, and that is then the real cause.
-            run.lake.refuse_if_changed()
-            raise
+        yield Run(Lake(session, place), settings, plans, frames, nightly=nightly, continuing=continuing)
 
 
 class Run:
-    """Each stage runs those that it needs, unless their input and settings are unchanged since they last finished."""
+    """Each stage first runs those that it needs, unless their input and settings are unchanged since they finished."""
 
     def __init__(
         self,
@@ -81,191 +71,125 @@ class Run:
         nightly: bool,
         continuing: bool,
     ) -> None:
-        self.spark, self.lake, self.settings, self.console = lake.delta.spark, lake, settings, Console()
-        self.workspace = Workspace(self.spark, lake.place.work, self.console)
-        self._plans, self._frames, self._nightly, self._continuing = plans, frames, nightly, continuing
-        self._started = datetime.now(UTC)
-        self._notes: list[str] = []
-        self._scored: Work | None = None
-        """The features behind the scores to publish."""
         if nightly:
-            current = lake.require_current()
-            self.settings = settings.inheriting(current.settings)
-            self._plans = plan_inputs(self.settings, frames)
+            settings = settings.inheriting(lake.require_current().settings)
+            plans = plan_inputs(settings, frames)
+        self.spark, self.lake, self.settings = lake.delta.spark, lake, settings
+        self.workspace = Workspace(self.spark, lake.place.work)
+        self._cleaning = CleanStage(self.spark, lake.place, self.workspace, settings, plans, frames, lake.forgotten())
+        self._nightly, self._continuing, self._started = nightly, continuing, datetime.now(UTC)
 
     def clean(self) -> Market:
-        return self._market
+        return self._cleaned[0]
 
-    def features(self) -> hiring.Dataset:
-        self._require("hiring")
-        return self._features(lambda: design_features(self._market, self.settings), None)
+    def model_stage(self, name: str) -> Any:
+        """The result of one of `MODEL_STAGES`, for a new model."""
+        kind, stage = MODEL_STAGES[name]
+        if obstacle := kind.obstacle(self.clean(), self.settings):
+            raise InputError(f"There can be no {kind.name} model: {obstacle}.")
+        return self._run(stage, None)[0]
 
-    def train(self) -> HiringModel:
-        dataset = self.features()
-
-        def fill(work: Work) -> None:
-            sources = dataset.source("train"), dataset.source("validation")
-            model = train_hiring(self.spark, *sources, dataset.design.attributes, self.settings, self.console.progress)
-            work.facts = model.to_dict()
-
-        key = dataset.work.name, self.settings.hiring.model_dump(exclude={"study"})
-        return HiringModel.from_dict(self.workspace.stage("train", key, fill).facts)
-
-    def fit(self) -> ReputationModel:
-        from gigsignal.reputation.fit import fit_reputation  # gensim takes seconds to import, and scoring needs none
-
-        self._require("reputation")
-
-        def fill(work: Work) -> None:
-            work.facts = fit_reputation(self._market, self.settings, work.store, self.console.progress).to_dict()
-
-        key = self._cleaned.name, self.settings.seed, self.settings.reputation.model_dump(exclude={"study"})
-        return ReputationModel.from_dict(self.workspace.stage("fit", key, fill).facts)
+    features = partialmethod(model_stage, "features")
+    train = partialmethod(model_stage, "train")
+    fit = partialmethod(model_stage, "fit")
 
     def score(self) -> dict[str, Results]:
-        return self._results
+        return self._scored[0]
 
     def publish(self) -> RunRecord:
-        results, market = self._results, self._market
-        with self.console.stage("publish"):
-            tables = gather_tables(self.spark, market, results)
+        (results, notes), market = self._scored, self.clean()
+        with console.stage("publish"), task_for_each_file(self.spark):
+            tables = _gather_tables(self.spark, market, results)
             record = RunRecord(
                 run_id=f"{self._started:%Y%m%dT%H%M%S}-{secrets.token_hex(3)}",
                 command="score" if self._nightly else "run",
                 started_at=self._started,
-                hiring_model_id=results.get("hiring", Results()).model.get("model_id"),
-                reputation_model_id=results.get("reputation", Results()).model.get("model_id"),
-                notes=[*self._notes, *(note for result in results.values() for note in result.notes)],
-                audit=audit(tables, market.rows["bids"] if "hiring" in results else None, "reputation" in results),
+                notes=[*notes, *(note for result in results.values() for note in result.notes)],
+                audit=audit([kind for kind in KINDS if kind.name in results], tables, market),
                 # Spark's own settings are left out, because they may hold credentials.
                 settings=self.settings.model_dump(mode="json", exclude={"spark"}),
                 versions=package_versions() | {"spark": self.spark.version},
                 row_counts=market.funnel.without_examples(),
                 stage_seconds=self.workspace.stage_seconds,
-            )
-            record = self.lake.publish(record, tables, self.settings.hiring.extra_features)
-        if self._scored is not None:
-            self._scored.facts["published"] = [record.run_id, self._cleaned.name]
-            self._scored.save()
-        self.workspace.prune()
+            ).with_models({name: result.model["model_id"] for name, result in results.items()})
+            record = self.lake.publish(record, tables)
+        self.workspace.finish()
         return record
 
     def report(self) -> Published:
-        with self.console.stage("report"):
+        with console.stage("report"):
             published = Published(self.lake.place, self.spark)
             write_report(published)
         return published
 
     @cached_property
-    def _cleaned(self) -> Work:
-        forgotten, settings = self.lake.forgotten(), self.settings
-        rules = settings.model_dump(mode="json", include={"input", "inputs", "ratings", "max_reject_share"})
-        rules |= {"extras": list(settings.hiring.extra_features), "forgotten": list(forgotten.hashes)}
-        for work in self.workspace.finished("clean") if self._continuing else ():
-            if work.facts["rules"] == rules or not self._plans:
-                self.console.announce(f"[clean] continuing from {work.name}")
-                return self.workspace.keep(work)
-        if not self._plans:
-            raise GigsignalError(f"Nothing has been cleaned for {self.lake.place} yet. Give --input.")
-
-        def fill(work: Work) -> None:
-            market = clean_market(
-                self.spark,
-                settings,
-                work.store,
-                self._frames,
-                forgotten,
-                scratch=work.scratch,
-                bid_folder=_bid_folder(work),
-            )
-            work.facts = {"rules": rules, "funnel": market.funnel.model_dump(), "buckets": market.bid_buckets}
-
-        self.workspace.prune(only_abandoned=True)
-        sources = {name: fingerprint(self.spark, plan, self._frames.get(name)) for name, plan in self._plans.items()}
-        return self.workspace.stage("clean", (rules, sources), fill)
+    def _cleaned(self) -> tuple[Market, str]:
+        market, version = self._cleaning.run(continuing=self._continuing)
+        console.say(*market.funnel.lines())
+        return market, version
 
     @cached_property
-    def _market(self) -> Market:
-        work = self._cleaned
-        stored = {name: work.frame(name) for name in (*INPUT_TABLES, "pools")}
-        market = open_market(stored, Funnel(**work.facts["funnel"]), Buckets(work.facts["buckets"], _bid_folder(work)))
-        self.console.say(*market.funnel.lines())
-        return market
-
-    @cached_property
-    def _results(self) -> dict[str, Results]:
-        market, scorers = self._market, {"hiring": self._score_hiring, "reputation": self._score_reputation}
+    def _scored(self) -> tuple[dict[str, Results], list[str]]:
+        """Each kind's results, and notes on the input. Kinds run at once, so Spark works while the driver trains."""
+        market, notes = self.clean(), list[str]()
         if self._nightly:
             check_not_shrunk(market.funnel, self.lake.require_current().row_counts, self.settings.max_shrink_share)
-            stored = {kind: model for kind in scorers if (model := self._published_model(kind))}
-            for kind, model in stored.items():
-                _CAN_SCORE[kind](market, model)
-            return {kind: scorers[kind](model) for kind, model in stored.items()}
-        possible, notes = feasibility(market, self.settings)
-        self._notes += notes
-        self.console.say(*notes)
-        return {kind: self._best_of_new_and_published(kind, scorers[kind]) for kind in possible}
-
-    def _require(self, kind: str) -> None:
-        if obstacle := obstacles(self._market, self.settings)[kind]:
-            raise InputError(f"There can be no {kind} model: {obstacle}.")
-
-    def _best_of_new_and_published(self, kind: str, score: Callable[[StoredModel | None], Results]) -> Results:
-        new = score(None)
-        if not new.flaw:
-            return new
-        earlier = self._published_model(kind) if self.settings.keep_better_model else None
-        if not earlier or (earlier["merit"] or 0) <= max(new.model["merit"], 0) + 1e-6:
-            self._notes.append(f"The {kind} model is weak on validation: {new.flaw}.")
-            return new
-        self._notes.append(
-            f"The retrained {kind} model was not published, because on validation {new.flaw}. This run scored with "
-            f"the earlier model, {earlier['model_id']}. To replace that anyway, set keep_better_model to false."
-        )
-        self.console.announce(self._notes[-1])
-        _CAN_SCORE[kind](self._market, earlier)
-        return score(earlier)
-
-    def _published_model(self, kind: str) -> StoredModel | None:
-        if not (model_id := getattr(self.lake.current, f"{kind}_model_id", None)):
-            return None
-        return Published(self.lake.place, self.spark).table("models", model_id=[model_id]).to_dict("records")[0]
-
-    def _features(self, design: Callable[[], FeatureDesign], under: RunRecord | None) -> hiring.Dataset:
-        def fill(work: Work) -> None:
-            hiring.write_features(work, self._market, design(), self.lake.read("pools") if under else None)
-
-        for work in self.workspace.finished("features") if under else ():
-            # The published run's own features, from this very input.
-            if under and work.facts.get("published") == [under.run_id, self._cleaned.name]:
-                return hiring.Dataset(self.workspace.reuse(work), self._market, self.settings.seed)
-        own = self.settings.hiring.model_dump(include={"split", "split_by", "exclude_features"})
-        key = self._cleaned.name, under.run_id if under else (self.settings.seed, own)
-        return hiring.Dataset(self.workspace.stage("features", key, fill), self._market, self.settings.seed)
-
-    def _score_hiring(self, stored: StoredModel | None) -> Results:
-        if stored is None:
-            dataset, model = self.features(), self.train()
+            models = {kind: model for kind in KINDS if (model := self._published_model(kind))}
+            for kind, model in models.items():
+                self._check_can_score(kind, model)
+            jobs = {kind.name: partial(self._score_with, kind, model) for kind, model in models.items()}
         else:
-            parameters = json.loads(stored["parameters"])
-            dataset = self._features(lambda: FeatureDesign.from_dict(parameters["design"]), self.lake.current)
-            model = HiringModel.from_dict(parameters["model"])
-        key, self._scored = (dataset.work.name, model.to_dict(), stored is None), dataset.work
-        work = self.workspace.stage("score_bids", key, lambda work: hiring.write_scores(work, dataset, model, stored))
-        return hiring.read_scores(work, dataset)
+            kinds, notes = feasibility(market, self.settings)
+            console.say(*notes)
+            jobs = {kind.name: partial(self._train_and_choose, kind) for kind in kinds}
+        return side_by_side(jobs), notes
 
-    def _score_reputation(self, stored: StoredModel | None) -> Results:
-        model = ReputationModel.from_dict(json.loads(stored["parameters"])["model"]) if stored else self.fit()
+    def _train_and_choose(self, kind: ModelKind) -> Results:
+        def published() -> PublishedModel | None:
+            return self._published_model(kind) if self.settings.keep_better_model else None
 
-        def fill(work: Work) -> None:
-            reputation.write_scores(work, self._market, model, stored, self.settings, self.console.progress)
+        return promote(kind.name, self._run(kind.last_stage(), None)[0], published, partial(self._score_with, kind))
 
-        key = self._cleaned.name, model.to_dict(), stored is None
-        return reputation.read_scores(self.workspace.stage("score_contractors", key, fill), self._market)
+    def _score_with(self, kind: ModelKind, model: PublishedModel) -> Results:
+        self._check_can_score(kind, model)
+        return self._run(kind.last_stage(), model)[0]
+
+    def _run(self, stage: Stage, published: PublishedModel | None) -> tuple[Any, str]:
+        """The stage's result, and a name that changes whenever the result may have."""
+        if published and stage.from_published:
+            return stage.from_published(published), published.row["model_id"]
+        market, clean_version = self._cleaned
+        earlier = [self._run(need, published) for need in stage.needs]
+        context, results = StageContext(market, self.settings, published), [result for result, _ in earlier]
+
+        def fill(work: WorkFolder, progress: Callable[[str], None]) -> None:
+            stage.write(work, replace(context, progress=progress), *results)
+
+        published_versions = published and (published.row["model_id"], self.lake.require_current().table_versions)
+        key = clean_version, published_versions, [name for _, name in earlier], stage.settings(self.settings)
+        work = self.workspace.stage(stage.name, key, fill)
+        return stage.read(work, context, *results), work.name
+
+    def _published_model(self, kind: ModelKind) -> PublishedModel | None:
+        if not (model_id := self.lake.current and self.lake.current.model_id(kind.name)):
+            return None
+        rows = Published(self.lake.place, self.spark).table("models", model_id=[model_id])
+        return PublishedModel(rows.to_dict("records")[0], self.lake.read)
+
+    def _check_can_score(self, kind: ModelKind, model: PublishedModel) -> None:
+        if lost := kind.missing_columns(self.clean(), model.parameters):
+            raise InputError(
+                f"The published {kind.name} model uses {', '.join(lost)}, which the input no longer has. Restore it, "
+                "or train a model without it: `gigsignal run --set keep_better_model=false`."
+            )
 
 
-def _bid_folder(cleaned: Work) -> str:
-    return f"{cleaned.location}/bid_pieces"
-
-
-_CAN_SCORE = {"hiring": hiring.check_can_score, "reputation": reputation.check_can_score}
+def _gather_tables(spark: SparkSession, market: Market, results: Mapping[str, Results]) -> dict[str, DataFrame]:
+    """Every table that a run publishes. One that no model fills is empty."""
+    tables = {"pools": market.pools, "rejects": market.rejects}
+    for result in results.values():
+        tables |= result.frames
+    for name in RESULTS.keys() - tables.keys():
+        rows = [row for result in results.values() for row in result.rows.get(name, [])]
+        tables[name] = small_frame(spark, RESULTS[name], rows)
+    return tables

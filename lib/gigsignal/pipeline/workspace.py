@@ -1,4 +1,4 @@
-"""Work files: a folder for each attempt at a stage, reused while the stage's input and settings are unchanged."""
+"""A folder for each attempt at a stage. A finished one is reused while its input, settings and code are unchanged."""
 
 import hashlib
 import json
@@ -7,140 +7,136 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib.metadata import version
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pydantic import BaseModel
+from pyspark.sql import SparkSession
 
-from gigsignal.pipeline.console import Console
+from gigsignal.numerics.digest import digest
+from gigsignal.pipeline import console
 from gigsignal.spark import storage
-from gigsignal.spark.sql_text import ddl
+from gigsignal.spark.work import WorkFolder
+
+LONGEST_RUN = timedelta(days=2)
+"""Work that no run has begun or used for this long is taken to be abandoned."""
 
 _FOLDER = re.compile(r"[a-z_]+-[0-9a-f]{16}-(?P<time>\d{8}T\d{6})-[0-9a-f]{6}")
 _TIME = "%Y%m%dT%H%M%S"
-_DONE = "done.json"
-_LONGEST_RUN = timedelta(days=2)
+_RECORD = "done.json"
 
 
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
+class _Record(BaseModel):
+    """What marks a folder as finished."""
+
+    facts: dict[str, Any]
+    schemas: dict[str, str]
+    seconds: float
+    used_at: float
+    code: str = ""
+    published: bool = False
+    """Whether the last run to use the folder has published, and so needs it no longer."""
 
 
 @cache
-def _code_digest() -> str:
-    """Work files are private to the code that wrote them."""
-    package = Path(__file__).parents[1]
-    sources = sorted(package.rglob("*.py")) if package.is_dir() else []
-    return digest(
-        version("gigsignal") if not sources else [hashlib.sha256(path.read_bytes()).hexdigest() for path in sources]
-    )
-
-
-@dataclass
-class Work:
-    """One stage's folder, with its frames and the small facts that describe them."""
-
-    spark: SparkSession
-    location: str
-    facts: dict[str, Any] = field(default_factory=dict)
-    schemas: dict[str, str] = field(default_factory=dict)
-    """The columns of each folder of Parquet files, as DDL."""
-    seconds: float = 0
-    used_at: float = 0
-
-    @property
-    def name(self) -> str:
-        return self.location.rpartition("/")[2]
-
-    @property
-    def stage(self) -> str:
-        return self.name.partition("-")[0]
-
-    @property
-    def scratch(self) -> str:
-        """A folder that is removed when the stage ends."""
-        return f"{self.location}/scratch"
-
-    def store(self, frame: DataFrame, name: str) -> DataFrame:
-        # Work files are read whole, and few times, so dictionaries and statistics cost more than they save.
-        frame.write.options(**storage.PLAIN_PARQUET).mode("overwrite").parquet(f"{self.location}/{name}")
-        self.schemas[name] = ddl(dict(frame.dtypes))
-        return self.frame(name)
-
-    def frame(self, name: str) -> DataFrame:
-        return self.spark.read.schema(self.schemas[name]).parquet(storage.literal_for_spark(f"{self.location}/{name}"))
-
-    def save(self) -> None:
-        """Marks the work as finished, and as used just now."""
-        record = {"facts": self.facts, "schemas": self.schemas, "seconds": self.seconds, "used_at": time.time()}
-        storage.write_bytes(f"{self.location}/{_DONE}", json.dumps(record).encode())
+def _code_version() -> str:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))  # There are none if the package is a zip file.
+    return digest([hashlib.sha256(path.read_bytes()).hexdigest() for path in sources] or version("gigsignal"))
 
 
 class Workspace:
-    """Only folders named in our own pattern are ever read or removed."""
+    """Only folders that are named in gigsignal's own pattern are ever read or removed."""
 
-    def __init__(self, spark: SparkSession, location: str, console: Console) -> None:
-        self._spark, self.location, self._console = spark, location, console
-        self._in_use: dict[str, Work] = {}
+    def __init__(self, spark: SparkSession, location: str) -> None:
+        self._spark, self.location = spark, location
+        self._in_use: dict[str, _Record] = {}
 
     @property
     def stage_seconds(self) -> dict[str, float]:
         """How long each stage in use took, whichever process ran it."""
         seconds: dict[str, float] = {}
-        for work in self._in_use.values():
-            seconds[work.stage] = round(seconds.get(work.stage, 0) + work.seconds, 1)
+        for name, record in self._in_use.items():
+            stage = name.partition("-")[0]
+            seconds[stage] = round(seconds.get(stage, 0) + record.seconds, 1)
         return seconds
 
-    def stage(self, stage: str, key: Any, fill: Callable[[Work], None]) -> Work:
-        """The stage's work for this key: an earlier attempt's if one finished, and otherwise what `fill` makes."""
-        prefix = f"{stage}-{digest(key, _code_digest())}-"
-        for work in chain(self._in_use.values(), self.finished(prefix)):
-            if work.name.startswith(prefix):
-                return self.reuse(work)
-        work = Work(self._spark, f"{self.location}/{prefix}{datetime.now(UTC):{_TIME}}-{secrets.token_hex(3)}")
+    def stage(
+        self,
+        stage: str,
+        key: Any,
+        fill: Callable[[WorkFolder, Callable[[str], None]], None],
+        usable: Callable[[WorkFolder], bool] = lambda _: True,
+    ) -> WorkFolder:
+        """A finished folder for this key, or else a new one, which `fill` is given with a function for its progress."""
+        prefix = f"{stage}-{digest(key, _code_version())}-"
+        if work := self.reuse(prefix, usable, "reused: its input and settings are unchanged"):
+            return work
+        work = WorkFolder(self._spark, f"{self.location}/{prefix}{datetime.now(UTC):{_TIME}}-{secrets.token_hex(3)}")
         started = time.monotonic()
         try:
-            with self._console.stage(stage):
-                fill(work)
-                storage.remove(work.scratch)
+            with console.stage(stage) as progress:
+                fill(work, progress)
+                storage.remove(work.scratch.location)
         except Exception:
-            with suppress(OSError):  # Spark's tasks may still be writing there, and the next run will prune it
+            with suppress(OSError):  # Spark's tasks may still be writing there. A later run will remove it.
                 storage.remove(work.location)
             raise
-        work.seconds = time.monotonic() - started
-        return self.keep(work)
+        seconds = time.monotonic() - started
+        self._save(work.name, _Record(facts=work.facts, schemas=work.schemas, seconds=seconds, used_at=0))
+        return work
 
-    def finished(self, prefix: str) -> Iterator[Work]:
-        """Finished attempts whose names start so, the latest used first."""
-        done = {name: f"{self.location}/{name}/{_DONE}" for name in self._folders() if name.startswith(prefix)}
-        found = {name: json.loads(storage.read_bytes(file)) for name, file in done.items() if storage.exists(file)}
-        for name in sorted(found, key=lambda name: found[name]["used_at"], reverse=True):
-            yield Work(self._spark, f"{self.location}/{name}", **found[name])
+    def reuse(self, prefix: str, usable: Callable[[WorkFolder], bool], message: str) -> WorkFolder | None:
+        """The latest usable folder that this version of the code has finished, among those whose names start so."""
+        records = {name: record for name, _, record in self._folders(prefix) if record}
+        for name in sorted(records, key=lambda name: (name in self._in_use, records[name].used_at), reverse=True):
+            work = WorkFolder(self._spark, f"{self.location}/{name}", records[name].facts, records[name].schemas)
+            if records[name].code == _code_version() and usable(work):
+                if name not in self._in_use:
+                    console.announce(f"[{name.partition('-')[0]}] {message}")
+                    self._save(name, records[name])
+                return work
+        return None
 
-    def reuse(self, work: Work) -> Work:
-        if work.name not in self._in_use:
-            self._console.announce(f"[{work.stage}] reused: its input and settings are unchanged")
-        return self.keep(work)
+    def remove_abandoned(self) -> None:
+        for name, last_use, _ in self._folders():
+            if name not in self._in_use and time.time() - last_use > LONGEST_RUN.total_seconds():
+                self._remove_if_possible(name)
 
-    def keep(self, work: Work) -> Work:
-        if work.name not in self._in_use:
-            work.save()
-        return self._in_use.setdefault(work.name, work)
+    def finish(self) -> None:
+        """After publishing, removes what earlier published runs left. Work that is not published yet is spared."""
+        for name, _, record in self._folders():
+            if name in self._in_use:
+                self._save(name, self._in_use[name], published=True)
+            elif record and record.published:
+                self._remove_if_possible(name)
 
-    def prune(self, *, only_abandoned: bool = False) -> None:
-        """Removes what this run has not used. A run that has not published yet spares what another may be using."""
-        for name, made in self._folders().items():
-            if name not in self._in_use and (datetime.now(UTC) - made > _LONGEST_RUN or not only_abandoned):
-                # Unfinished first, so that a kill part-way leaves nothing that looks reusable.
-                storage.remove(f"{self.location}/{name}/{_DONE}")
-                with suppress(OSError):  # another run may be writing there
-                    storage.remove(f"{self.location}/{name}")
+    def remove_all(self) -> None:
+        for name, _, _ in self._folders():
+            self._remove(name)
 
-    def _folders(self) -> dict[str, datetime]:
-        matches = filter(None, map(_FOLDER.fullmatch, storage.children(self.location)))
-        return {match[0]: datetime.strptime(match["time"], _TIME).replace(tzinfo=UTC) for match in matches}
+    def _save(self, name: str, record: _Record, *, published: bool = False) -> None:
+        changes = {"used_at": time.time(), "code": _code_version(), "published": published}
+        self._in_use[name] = record.model_copy(update=changes)
+        storage.write_bytes(f"{self.location}/{name}/{_RECORD}", json.dumps(vars(self._in_use[name])).encode())
+
+    def _remove(self, name: str) -> None:
+        # The record goes first, so that a kill part-way leaves nothing that looks finished.
+        storage.remove(f"{self.location}/{name}/{_RECORD}")
+        storage.remove(f"{self.location}/{name}")
+
+    def _remove_if_possible(self, name: str) -> None:
+        with suppress(OSError):  # Another run may be removing it too.
+            self._remove(name)
+
+    def _folders(self, prefix: str = "") -> Iterator[tuple[str, float, _Record | None]]:
+        """Each folder's name, when it was begun or last used, and its record if it is finished."""
+        for name in storage.children(self.location):
+            if name.startswith(prefix) and (match := _FOLDER.fullmatch(name)):
+                try:
+                    record = _Record(**json.loads(storage.read_bytes(f"{self.location}/{name}/{_RECORD}")))
+                    yield name, record.used_at, record
+                except FileNotFoundError:
+                    yield name, datetime.strptime(match["time"], _TIME).replace(tzinfo=UTC).timestamp(), None

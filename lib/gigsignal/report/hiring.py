@@ -6,9 +6,10 @@ from matplotlib.ticker import PercentFormatter
 from gigsignal.lake.published import Published
 from gigsignal.report.drawing import BLUE, GREY, canvas
 from gigsignal.report.measured import Measured
+from gigsignal.report.model_report import ModelReport
 from gigsignal.report.page import bars
 from gigsignal.report.section import Section
-from gigsignal.report.verdicts import HIRING_BASELINES
+from gigsignal.report.verdicts import HIRING, HIRING_BASELINES, hiring_verdict
 
 _MOST_ROWS = 12
 _FEWEST_BIDS_IN_A_BIN = 20
@@ -16,8 +17,9 @@ _CLEAR = 1.96
 """Standard errors from zero."""
 
 
-def sections(published: Published, model_id: str, family: str, measured: Measured | None) -> list[Section]:
+def sections(published: Published, model_id: str, measured: Measured | None) -> list[Section]:
     model = published.parameters(model_id)["model"]
+    family = model["chosen"]
     accuracy = [by_category(measured, family), calibration(measured, family)] if measured else []
     return [
         *accuracy,
@@ -121,3 +123,16 @@ def country_audit(audit: pd.DataFrame, attributes: list[str]) -> Section:
         "reproduces employers' biases. This is not a legal audit."
     )
     return Section(title, text, table=table)
+
+
+REPORT = ModelReport(
+    title="Hiring",
+    question=HIRING,
+    unit="pools",
+    verdict=hiring_verdict,
+    sections=sections,
+    summary_title="Who is hired",
+    summary_models=("dcm", "clm", *HIRING_BASELINES),
+    summary_metrics={"top_1": "top-1", "top_3": "top-3", "log_likelihood": "log-lik."},
+    example_query=lambda _: "SELECT * FROM bid_scores WHERE rank = 1 LIMIT 10",
+)

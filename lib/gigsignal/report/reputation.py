@@ -11,9 +11,10 @@ from matplotlib.transforms import Bbox
 from gigsignal.lake.published import Published
 from gigsignal.report.drawing import BLUE, GREY, canvas
 from gigsignal.report.measured import Measured
+from gigsignal.report.model_report import ModelReport
 from gigsignal.report.page import bars
 from gigsignal.report.section import Section
-from gigsignal.report.verdicts import REPUTATION_BASELINES
+from gigsignal.report.verdicts import REPUTATION, REPUTATION_BASELINES, reputation_verdict
 from gigsignal.reputation.hmm.model import Hmm
 
 _MOST_SKILLS, _COLOURS = 10, 10
@@ -143,3 +144,23 @@ def scarce_skills(market: pd.DataFrame) -> Section:
         "in the skill and scores 0.75 or more for it. The table skill_market has every skill."
     )
     return Section(title, text, table=table.assign(posts_per_expert=bars(shown.pressure, texts)))
+
+
+def _example_query(published: Published) -> str:
+    skills = published.table("skill_market").sort_values(["demand", "skill"], ascending=[False, True]).skill
+    if plain := [skill for skill in skills if skill.replace(" ", "").isalnum()]:
+        return f"SELECT * FROM expertise(array('{plain[0]}')) LIMIT 10"
+    return "SELECT * FROM reputations JOIN competencies USING (competency_id) ORDER BY score DESC LIMIT 10"
+
+
+REPORT = ModelReport(
+    title="Reputations",
+    question=REPUTATION,
+    unit="tasks",
+    verdict=lambda measured, _: reputation_verdict(measured),
+    sections=sections,
+    summary_title="Next rating",
+    summary_models=("hmm_w2v", *REPUTATION_BASELINES),
+    summary_metrics={"r2": "R2", "mae": "MAE", "spearman": "rank corr."},
+    example_query=_example_query,
+)

@@ -3,10 +3,11 @@
 import pandas as pd
 
 from gigsignal.inputs.funnel import TRAINS, Funnel
+from gigsignal.kinds import KINDS
 from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord
-from gigsignal.report import hiring, verdicts
 from gigsignal.report.measured import Measured
+from gigsignal.report.model_report import family_of, model_report
 from gigsignal.report.page import Page, Verdict, bars
 from gigsignal.report.section import Section
 from gigsignal.settings.attributes import DROPPED
@@ -17,23 +18,20 @@ _MOST_REASONS = 12
 def run_page(published: Published) -> Page:
     run, funnel = published.run, published.run.row_counts
     metrics = published.table("metrics", run_id=[run.run_id])
-    # A long list, which would push the rest of the page out of sight if it stood among the notes.
+    # This is a long list, which would push the rest of the page out of sight if it stood among the notes.
     dropped = [note for note in run.notes if note.startswith(DROPPED)]
     parts = {
         "The data": [_rows(funnel), _refusals(funnel), _pools(funnel), *(Section("Attributes", d) for d in dropped)]
     }
-    answers = [_absent(verdicts.HIRING, "hiring", run), _absent(verdicts.REPUTATION, "reputation", run)]
-    if run.hiring_model_id:
-        family = published.table("models", ["family"], model_id=[run.hiring_model_id]).family.iloc[0]
-        measured = Measured.of(metrics, "pools")
-        answers[0] = verdicts.hiring_verdict(measured, family)
-        parts["Hiring"] = hiring.sections(published, run.hiring_model_id, family, measured)
-    if run.reputation_model_id:
-        from gigsignal.report import reputation  # brings in numba
-
-        measured = Measured.of(metrics, "tasks")
-        answers[1] = verdicts.reputation_verdict(measured)
-        parts["Reputations"] = reputation.sections(published, run.reputation_model_id, measured)
+    answers = []
+    for kind in KINDS:
+        report = model_report(kind.name)
+        if model_id := run.model_id(kind.name):
+            measured = Measured.of(metrics, report.unit)
+            answers.append(report.verdict(measured, family_of(published, model_id)))
+            parts[report.title] = report.sections(published, model_id, measured)
+        else:
+            answers.append(_absent(report.question, kind.name, run))
     parts["The run"] = [_stages(run)]
     used = ", ".join(f"{count.used:,} {name}" for name, count in funnel.tables.items() if count.used)
     subtitle = f"{used}. Run {run.run_id}, published {run.published_at:%d %B %Y at %H:%M} UTC."

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from gigsignal.inputs.market import Market
@@ -14,7 +14,8 @@ from gigsignal.reputation.competencies import Norms, Vocabulary
 from gigsignal.reputation.context import CONTEXT_SCHEMA, Calendar, add_context
 from gigsignal.reputation.scans import DAY
 from gigsignal.settings.input_tables import SKILL_SEPARATOR, SUB_RATINGS
-from gigsignal.spark.parallel import Store, exempt_libraries_from_collection, partition_each
+from gigsignal.spark.buckets import bucket_count, hash_bucket, map_buckets
+from gigsignal.spark.work import Store
 
 FrameFunction = Callable[[pd.DataFrame], pd.DataFrame]
 Progress = Callable[[str], None]
@@ -77,25 +78,14 @@ def with_skills(rows: pd.DataFrame) -> pd.DataFrame:
 
 def by_bucket(rows: DataFrame, key: str, market: Market, function: FrameFunction, schema: str) -> DataFrame:
     """Calls `function` on the executors, on buckets that each hold all the rows of some keys."""
-    buckets = 2 + 2 * (market.rows["contracts"] // (2 * _CONTRACTS_PER_BUCKET))
-    return _by_group(rows, F.pmod(F.xxhash64(key), F.lit(buckets)), buckets, function, schema)
+    count = bucket_count(market.rows["contracts"], _CONTRACTS_PER_BUCKET)
+    return map_buckets(lambda frame: function(with_skills(frame)), schema, rows, hash_bucket(key, count), count)
 
 
 def for_each_share(sample: DataFrame, shares: int, function: FrameFunction, schema: str) -> pd.DataFrame:
     """Calls `function` on the executors with the whole sample, once for each value of a new column, `share`."""
     copies = sample.withColumn("share", F.explode(F.sequence(F.lit(0), F.lit(shares - 1))))
-    return _by_group(copies, F.col("share"), shares, function, schema).toPandas()
-
-
-def _by_group(rows: DataFrame, group: Column, groups: int, function: FrameFunction, schema: str) -> DataFrame:
-    """A grouped pandas UDF in which each of the groups 0, 1, ... is a Spark task of its own."""
-
-    def run(frame: pd.DataFrame) -> pd.DataFrame:
-        result = function(with_skills(frame).drop(columns="bucket"))
-        exempt_libraries_from_collection()
-        return result
-
-    return partition_each(rows, group, groups).groupBy("bucket").applyInPandas(run, schema)
+    return map_buckets(lambda frame: function(with_skills(frame)), schema, copies, F.col("share"), shares).toPandas()
 
 
 def with_context(contracts: DataFrame, market: Market, norms: Norms, store: Store, name: str) -> ContractsInContext:

@@ -20,7 +20,7 @@ from gigsignal.reputation.hmm.model import Fit, Hmm
 from gigsignal.reputation.hmm.search import Budget, search
 from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.settings.reputation import ReputationSettings
-from gigsignal.spark.parallel import Store
+from gigsignal.spark.work import Store
 
 _SEARCHED_CONTRACTS_PER_PARTITION = 10_000
 

@@ -32,7 +32,7 @@ from gigsignal.reputation.histories import HmmScalers
 from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.model import Competency, ReputationModel
 from gigsignal.settings.root import Settings
-from gigsignal.spark.parallel import Store
+from gigsignal.spark.work import Store
 
 _MAX_SKILL_SETS = 200_000
 _BLEND_CONTRACTS_TIMES_COMPETENCIES = 1_000_000

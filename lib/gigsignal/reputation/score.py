@@ -10,14 +10,17 @@ from pyspark.sql import functions as F
 from gigsignal.errors import SettingsError
 from gigsignal.inputs.market import Market
 from gigsignal.models.splits import uniform
+from gigsignal.models.tables import METRICS
 from gigsignal.numerics.bootstrap import GROUPS
 from gigsignal.reputation.contracts import Progress, by_bucket, prepared_contracts, with_companions, with_context
 from gigsignal.reputation.estimates import ABLATIONS, PER_COMPETENCY, PER_CONTRACT, estimate
-from gigsignal.reputation.metrics import measure
+from gigsignal.reputation.metrics import COLUMNS, measure
 from gigsignal.reputation.model import ReputationModel
 from gigsignal.settings.root import Settings
-from gigsignal.spark.parallel import Store
+from gigsignal.spark.sql_text import ddl
+from gigsignal.spark.work import Store
 
+ESTIMATES = "estimates"
 _MAX_MEASURED_CONTRACTS = 2_000_000
 
 
@@ -55,18 +58,32 @@ def score_reputation(
         ]
     )
     scored = by_bucket(contracts, "contractor_id", market, lambda bucket: estimate(bucket, calendar, model), schema)
-    scored = store(scored, "estimates").withColumnRenamed("given_rating", "rating")
+    frames, measured = unpack_estimates(store(scored, ESTIMATES), model)
+    metrics = _metrics(measured, market, model)
+    return ReputationTables(
+        frames["reputations"],
+        frames["reputation_history"],
+        frames["task_predictions"],
+        competency_table(model),
+        skill_table(model),
+        metrics,
+    )
+
+
+def unpack_estimates(estimates: DataFrame, model: ReputationModel) -> tuple[dict[str, DataFrame], DataFrame]:
+    """The output tables that the stored estimates hold, by name, and each contract's row with all its columns."""
+    scored, competencies = estimates.withColumnRenamed("given_rating", "rating"), range(len(model.competencies))
     per_contract, per_contractor = scored.where("post_id IS NOT NULL"), scored.where("post_id IS NULL")
     rows = ", ".join(", ".join([str(d), *(f"{name}_{d}" for name in PER_COMPETENCY)]) for d in competencies)
     by_competency = f"stack({len(competencies)}, {rows}) AS (competency, {', '.join(PER_COMPETENCY)})"
-    return ReputationTables(
-        reputations=per_contractor.selectExpr(
+    tables = {
+        "reputations": per_contractor.selectExpr(
             "contractor_id", by_competency, "timestamp_micros(ended) AS last_task_at"
         ).drop("weight"),
-        history=per_contract.selectExpr(
+        "reputation_history": per_contract.selectExpr(
             "post_id", "contractor_id", "timestamp_micros(rated) AS rated_at", "rating", by_competency
         ),
-        predictions=per_contract.selectExpr(
+        "task_predictions": per_contract.selectExpr(
             "post_id",
             "contractor_id",
             "if(ongoing, NULL, timestamp_micros(ended)) AS ended_at",
@@ -74,10 +91,8 @@ def score_reputation(
             "rating",
             *PER_CONTRACT,
         ).withColumn("earlier_tasks", F.col("earlier_tasks").cast("int")),
-        competencies=competency_table(model),
-        skills=skill_table(model),
-        metrics=_metrics(per_contract, market, model),
-    )
+    }
+    return tables, per_contract
 
 
 def competency_table(model: ReputationModel) -> pd.DataFrame:
@@ -129,7 +144,7 @@ def _metrics(predictions: DataFrame, market: Market, model: ReputationModel) -> 
         )
         .select("split", "rating", *PER_CONTRACT, *ABLATIONS, group)
         .groupBy("split")
-        .applyInPandas(of_split, "model string, split string, metric string, value double, low double, high double")
+        .applyInPandas(of_split, ddl(METRICS.types(*COLUMNS)))
         .toPandas()
     )
     metrics.insert(1, "category", None)

@@ -1,61 +1,35 @@
-"""The reputation model's scoring stage. Fitting is `reputation.fit`."""
-
-import json
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+"""The reputation model's stages: fit and score_contractors."""
 
 from pyspark.sql import functions as F
 
-from gigsignal.errors import InputError
-from gigsignal.inputs.market import Market
-from gigsignal.lake.delta import small_frame
-from gigsignal.lake.tables import RESULTS
 from gigsignal.models.results import Results, as_rows, model_row
-from gigsignal.pipeline.workspace import Work
+from gigsignal.models.stage import Stage, StageContext
 from gigsignal.reputation.model import ReputationModel
-from gigsignal.reputation.score import score_reputation
+from gigsignal.reputation.score import ESTIMATES, score_reputation, unpack_estimates
 from gigsignal.reputation.skill_market import skill_market
-from gigsignal.settings.root import Settings
-from gigsignal.spark.parallel import side_by_side
+from gigsignal.reputation.tables import SKILLS
+from gigsignal.spark.delta import small_frame
+from gigsignal.spark.work import WorkFolder
 
-_TABLES = ("reputations", "reputation_history", "task_predictions")
 _CLEAR_MERIT = 0.005
 _OPTIONAL_COLUMNS = ("posts.skills", "posts.category", "posts.employer_id")
 
 
-def check_can_score(market: Market, stored: dict[str, Any]) -> None:
-    if lost := [column for column in json.loads(stored["parameters"])["columns"] if not market.has(column)]:
-        raise InputError(
-            f"The published reputation model uses {', '.join(lost)}, which the input no longer has. Restore it, or "
-            "train a model without it: `gigsignal run --set keep_better_model=false`."
-        )
+def _fit(work: WorkFolder, context: StageContext) -> None:
+    from gigsignal.reputation.fit import fit_reputation  # gensim takes seconds to import, and scoring does not need it.
+
+    work.facts = fit_reputation(context.market, context.settings, work.scratch.store, context.progress).to_dict()
 
 
-def write_scores(
-    work: Work,
-    market: Market,
-    model: ReputationModel,
-    stored: dict[str, Any] | None,
-    settings: Settings,
-    progress: Callable[[str], None],
-) -> None:
-    """`stored` is the model's row of `models`, if it was published earlier."""
-    flaw = None
-    if stored is None:
+def _write_scores(work: WorkFolder, context: StageContext, model: ReputationModel) -> None:
+    if context.published is None:
         merit, flaw = _verdict(model.validation)
-        columns = [column for column in ("contracts.rating", *_OPTIONAL_COLUMNS) if market.has(column)]
+        columns = [column for column in ("contracts.rating", *_OPTIONAL_COLUMNS) if context.market.has(column)]
         stored = model_row("reputation", "hmm_w2v", merit, {"model": model.to_dict(), "columns": columns})
+    else:
+        stored, flaw = dict(context.published.row), None
     model_id = stored["model_id"]
-    scored = score_reputation(market, model, settings, work.store, progress)
-    competency_id = F.concat(F.lit(f"{model_id}-"), F.col("competency"))
-    frames = [frame.withColumn("competency_id", competency_id) for frame in (scored.reputations, scored.history)]
-    side_by_side(
-        {
-            name: partial(work.store, frame, name)
-            for name, frame in zip(_TABLES, [*frames, scored.predictions], strict=True)
-        }
-    )
+    scored = score_reputation(context.market, model, context.settings, work.store, context.progress)
     small = {
         "competencies": scored.competencies.assign(rating_min=model.scale[0], rating_max=model.scale[1]),
         "skills": scored.skills,
@@ -68,11 +42,19 @@ def write_scores(
     work.facts = {"rows": rows, "notes": model.warnings, "flaw": flaw}
 
 
-def read_scores(work: Work, market: Market) -> Results:
-    frames, rows = {name: work.frame(name) for name in _TABLES}, work.facts["rows"]
-    skills, competency = small_frame(work.spark, RESULTS["skills"], rows["skills"]), rows["competencies"][0]
-    curve = competency["score_center"], competency["score_scale"]
-    return Results(frames | {"skill_market": skill_market(market, frames["reputations"], skills, *curve)}, **work.facts)
+def _read_scores(work: WorkFolder, context: StageContext, model: ReputationModel) -> Results:
+    (frames, _), rows = unpack_estimates(work.frame(ESTIMATES), model), work.facts["rows"]
+    competency = rows["competencies"][0]
+    for name in ("reputations", "reputation_history"):
+        frames[name] = frames[name].withColumn(
+            "competency_id", F.concat(F.lit(f"{competency['model_id']}-"), "competency")
+        )
+    skills, curve = (
+        small_frame(work.spark, SKILLS, rows["skills"]),
+        (competency["score_center"], competency["score_scale"]),
+    )
+    frames["skill_market"] = skill_market(context.market, frames["reputations"], skills, *curve)
+    return Results(frames, **work.facts)
 
 
 def _verdict(errors: dict[str, float]) -> tuple[float | None, str | None]:
@@ -83,3 +65,13 @@ def _verdict(errors: dict[str, float]) -> tuple[float | None, str | None]:
     best = min(baselines, key=baselines.__getitem__)
     merit = 1 - errors["hmm_w2v"] / baselines[best] if baselines[best] else 0
     return merit, None if merit > _CLEAR_MERIT else f"it predicts ratings no better than the {best.replace('_', ' ')}"
+
+
+FIT = Stage(
+    "fit",
+    _fit,
+    read=lambda work, _: ReputationModel.from_dict(work.facts),
+    settings=lambda given: (given.seed, given.reputation.model_dump(exclude={"study"})),
+    from_published=lambda published: ReputationModel.from_dict(published.parameters["model"]),
+)
+SCORE_CONTRACTORS = Stage("score_contractors", _write_scores, _read_scores, needs=(FIT,))

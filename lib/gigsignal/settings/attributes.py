@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from gigsignal.settings.input_tables import BIDS, FROM_POST, SUB_RATINGS
 
 
@@ -58,10 +56,5 @@ BY_COUNTRY = ("country_match", "same_country")
 DROPPED = "Dropped attributes"
 """How a run's note on those that its input cannot give begins. The report gives that note a section of its own."""
 
-RESERVED_NAMES = frozenset([*ATTRIBUTES, *BIDS.names, *FROM_POST, "post_currency", "post_exchange_rate", "run_id"])
+RESERVED_NAMES = frozenset([*ATTRIBUTES, *BIDS.names, *FROM_POST, "run_id"])
 """Names that an extra feature cannot take."""
-
-
-def price_budget(price: np.ndarray, budget_min: np.ndarray | float) -> np.ndarray:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(budget_min > 0, (price - budget_min) / budget_min, np.nan)

@@ -26,7 +26,7 @@ MEMBERSHIP_PLANS = {
 
 
 class ColumnKind(Enum):
-    """What a column holds, worded to follow "is not"."""
+    """What a column holds. Each value completes a reject's reason, as in "price is not a finite number"."""
 
     ID = "an id"
     CODE = "a name or code"
@@ -44,14 +44,12 @@ class ColumnKind(Enum):
 
     @property
     def is_numeric(self) -> bool:
-        return self in (
-            ColumnKind.NUMBER,
-            ColumnKind.AMOUNT,
-            ColumnKind.RATE,
-            ColumnKind.SHARE,
-            ColumnKind.RATING,
-            ColumnKind.MEMBERSHIP,
-        )
+        return self.name in ("NUMBER", "AMOUNT", "RATE", "SHARE", "RATING", "MEMBERSHIP")
+
+    @property
+    def sql_type(self) -> str:
+        others = {ColumnKind.SKILLS: "array<string>", ColumnKind.FLAG: "boolean", ColumnKind.TIME: "timestamp"}
+        return "double" if self.is_numeric else others.get(self, "string")
 
 
 @dataclass(frozen=True)
@@ -143,9 +141,11 @@ CONTRACTS = InputTable(
 INPUT_TABLES = {table.name: table for table in (POSTS, BIDS, CONTRACTORS, CONTRACTS)}
 
 FROM_POST = {
-    "post_category": "string",
-    "post_skills": "string",
-    "post_employer_id": "string",
-    "post_posted_at": "timestamp",
+    "post_category": ("string", "lower(category)"),
+    "post_skills": ("string", f"array_join(skills, '{SKILL_SEPARATOR}')"),
+    "post_employer_id": ("string", "employer_id"),
+    "post_posted_at": ("timestamp", "posted_at"),
+    "post_currency": ("string", "currency"),
+    "post_exchange_rate": ("double", "exchange_rate"),
 }
-"""What a history needs of a post, with SQL types. Each of its bids and contracts takes a copy."""
+"""What each bid and contract copies from its post, to spare later joins: the SQL type, and the SQL that gives it."""

@@ -22,6 +22,8 @@ class Settings(SettingsGroup):
     """The `[catalog.]schema` of the output tables (`--schema`), in place of `output`."""
     work_dir: str | None = None
     """Where work files go, and with `--schema` the report. The driver and executors must all reach it."""
+    work_schema: str | None = None
+    """The `[catalog.]schema` of the clean input tables. By default, `output_schema` or else the work folder."""
     seed: int = Field(0, ge=0, lt=2**31)
     """The same input and seed give the same splits, features and, to rounding on one device, scores."""
     max_reject_share: float = Field(0.05, ge=0, le=1)
@@ -76,7 +78,8 @@ class Settings(SettingsGroup):
 
     @property
     def uses_catalog(self) -> bool:
-        return bool(self.output_schema) or any(source.table or source.query for source in self._sources())
+        reads_tables = any(source.table or source.query for source in self._sources())
+        return bool(self.output_schema or self.work_schema or reads_tables)
 
     def inheriting(self, trained_with: Mapping[str, Any]) -> "Settings":
         """For scoring: the rating scale and the extra features are the training run's, unless they are given again."""

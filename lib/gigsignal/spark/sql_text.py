@@ -9,3 +9,8 @@ def quoted(name: str) -> str:
 
 def ddl(columns: Mapping[str, str]) -> str:
     return ", ".join(f"{quoted(name)} {kind}" for name, kind in columns.items())
+
+
+def list_of(columns: Mapping[str, str]) -> str:
+    """The type of a cell that holds many rows with these columns."""
+    return f"array<struct<{ddl(columns)}>>"

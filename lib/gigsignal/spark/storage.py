@@ -1,28 +1,22 @@
-"""Locations that Spark and Python both reach: local paths and URIs."""
+"""Local paths and URIs, spelled so that Spark and the driver's Python reach the same place."""
 
+import os
 import re
 import secrets
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 
 import fsspec
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from gigsignal.errors import SettingsError
 
-PLAIN_PARQUET = {
-    "parquet.enable.dictionary": "false",
-    "parquet.column.statistics.enabled": "false",
-    "parquet.size.statistics.enabled": "false",
-}
-"""Parquet's options for files that are larger, and quicker to write."""
 _HADOOP_SCHEMES = {r"^s3[an]://": "s3://", r"^dbfs:/+Volumes/": "/Volumes/", r"^dbfs:/+": "/dbfs/"}
 
 
 def absolute(location: str | Path) -> str:
     """A location that means the same from any working directory, without a trailing slash."""
+    if re.match(r"file:(//[^/]|[^/])", str(location)):
+        raise SettingsError(f"{location} is not a path on this machine. Write it as /path or as file:///path.")
     text = re.sub(r"^file:(//)?", "", str(location))
     return text.rstrip("/") if is_uri(text) else str(Path(text).expanduser().resolve())
 
@@ -38,17 +32,24 @@ def python_url(location: str) -> str:
     return location
 
 
+def spark_url(location: str) -> str:
+    """The location as Spark spells it. On a cluster, Spark would take a plain path to be on HDFS or DBFS."""
+    if "DATABRICKS_RUNTIME_VERSION" in os.environ and location.startswith(("/dbfs/", "/Volumes/")):
+        return "dbfs:" + location.removeprefix("/dbfs")
+    return location if is_uri(location) else f"file:{location}"
+
+
+def spark_glob(location: str) -> str:
+    """`spark_url` for Spark's file readers. They take a glob, in which `sales [2024]` would match nothing."""
+    return re.sub(r"([\[\]{}*?\\])", r"\\\1", spark_url(location))
+
+
 def filesystem(location: str) -> tuple[fsspec.AbstractFileSystem, str]:
-    """The file system of a location, and its path there. Listings are never cached: Spark writes behind our back."""
+    """The file system of a location, and its path there. Listings are never cached, because Spark writes there too."""
     try:
         return fsspec.core.url_to_fs(python_url(location), use_listings_cache=False)
     except (ImportError, ValueError) as error:
         raise SettingsError(f"Cannot reach {location}: {error}") from None
-
-
-def literal_for_spark(location: str) -> str:
-    """Spark's file readers take a glob, so `sales [2024]` would match nothing."""
-    return re.sub(r"([\[\]{}*?\\])", r"\\\1", location)
 
 
 def children(location: str) -> dict[str, dict[str, object]]:
@@ -71,37 +72,18 @@ def read_bytes(location: str) -> bytes:
         return file.read()
 
 
-def read_ranges(ranges: Sequence[tuple[str, int, int]]) -> list[bytes]:
-    """The bytes from a start to an end in each file. An object store is asked for them all at once."""
-    if not ranges:
-        return []
-    locations, starts, ends = map(list, zip(*ranges, strict=True))
-    return filesystem(locations[0])[0].cat_ranges(list(map(python_url, locations)), starts, ends, on_error="raise")
-
-
-def write_bytes(location: str, *content: bytes) -> None:
-    """Writes a whole file or, if the process dies first, none of it. Two attempts at one task may do so at once."""
+def write_bytes(location: str, content: bytes) -> None:
+    """Writes a whole file or, if the process dies first, none of it."""
     files, path = filesystem(location)
     folder = path.rpartition("/")[0]
     partial = f"{folder}/.{secrets.token_hex(8)}.partial"
     files.makedirs(folder, exist_ok=True)
     with files.open(partial, "wb") as file:
-        file.writelines(content)
+        file.write(content)
     if "file" in files.protocol:
         Path(partial).replace(path)
     else:
         files.mv(partial, path)
-
-
-def read_parquet(location: str) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(read_bytes(location))).read(use_threads=False)
-
-
-def write_parquet(location: str, rows: pa.Table) -> None:
-    """A work file. LZ4 is read four times as fast as Snappy."""
-    content = pa.BufferOutputStream()
-    pq.write_table(rows, content, compression="lz4", use_dictionary=False, write_statistics=False)
-    write_bytes(location, content.getvalue())
 
 
 def remove(location: str) -> None:

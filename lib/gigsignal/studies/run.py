@@ -1,17 +1,18 @@
 """Both papers' experiments, on the features and tasks of a run."""
 
 import secrets
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Callable, Iterator, MutableMapping
 from dataclasses import dataclass
 
 import pandas as pd
 
+from gigsignal.pipeline import console
 from gigsignal.pipeline.feasibility import feasibility
 from gigsignal.pipeline.run import Run
-from gigsignal.pipeline.workspace import Work
 from gigsignal.report.files import write_study
 from gigsignal.settings.group import SPLITS
 from gigsignal.spark import storage
+from gigsignal.spark.work import WorkFolder
 from gigsignal.studies.hiring import run as hiring_study
 from gigsignal.studies.reputation import run as reputation_study
 
@@ -41,21 +42,22 @@ class _Checkpoints(MutableMapping[str, bytes]):
 
 
 def run_studies(run: Run, only: str | None) -> dict[str, pd.DataFrame]:
-    settings, console, market, place = run.settings, run.console, run.clean(), run.lake.place
-    possible, notes = feasibility(market, settings)
+    settings, market, place = run.settings, run.clean(), run.lake.place
+    kinds, notes = feasibility(market, settings)
+    possible = [kind.name for kind in kinds]
     console.say(*notes)
     checkpoints, tables = _Checkpoints(f"{place.files}/study/checkpoints"), dict[str, pd.DataFrame]()
     if only == "hiring" or (not only and "hiring" in possible):
-        dataset = run.features()
-        with console.stage("hiring study"):
+        dataset = run.model_stage("features")
+        with console.stage("hiring study") as progress:
             sources = {split: dataset.source(split) for split in SPLITS}
             tables |= hiring_study.run_study(
-                sources, dataset.design.attributes, settings.hiring, settings.seed, checkpoints, console.progress
+                sources, dataset.design.attributes, settings.hiring, settings.seed, checkpoints, progress
             )
     if only == "reputation" or (not only and "reputation" in possible):
 
-        def fill(work: Work) -> None:
-            tables.update(reputation_study.run_study(market, settings, work.store, checkpoints, console.progress))
+        def fill(work: WorkFolder, progress: Callable[[str], None]) -> None:
+            tables.update(reputation_study.run_study(market, settings, work.store, checkpoints, progress))
 
         # It resumes from its checkpoints, so its work files are scratch.
         storage.remove(run.workspace.stage("reputation_study", secrets.token_hex(), fill).location)

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
 from gigsignal.inputs.market import Market
-from gigsignal.pipeline.workspace import digest
+from gigsignal.numerics.digest import digest
 from gigsignal.reputation.contracts import Progress
 from gigsignal.reputation.embedding import skill_map
 from gigsignal.reputation.fit import fit_reputation
@@ -23,7 +23,7 @@ from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.model import FORMAT, ReputationModel
 from gigsignal.reputation.score import score_reputation
 from gigsignal.settings.root import Settings
-from gigsignal.spark.parallel import Store
+from gigsignal.spark.work import Store
 from gigsignal.studies.reputation import evaluation
 from gigsignal.studies.reputation.recipe import Decomposition, Projection, aggregate
 from gigsignal.studies.reputation.sample import X, Z, collect_contracts, data_summary, describe, sample_market

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from gigsignal.errors import InputError
 from gigsignal.inputs.market import Market
 from gigsignal.reputation.contracts import rated_contracts, sample_contractors
-from gigsignal.spark.parallel import Store
+from gigsignal.spark.work import Store
 
 Z = ["current_reputation", "money_earned", "completed_jobs", "hiring_rate"]
 X = ["invited", "relative_bid", "buyer_reputation", "rehires"]

@@ -1,0 +1,46 @@
+"""The hiring model, as the pipeline and the lake see it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from gigsignal.hiring import availability
+from gigsignal.hiring.tables import TABLES
+from gigsignal.models.kind import ModelKind
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from gigsignal.inputs.market import Market
+    from gigsignal.models.stage import Stage
+    from gigsignal.settings.root import Settings
+
+
+class Hiring(ModelKind):
+    name, tables = "hiring", TABLES
+
+    def obstacle(self, market: Market, settings: Settings) -> str | None:
+        return availability.hiring_obstacle(market, settings)
+
+    def notes(self, market: Market, settings: Settings) -> list[str]:
+        return availability.dropped_attributes(market, settings)
+
+    def missing_columns(self, market: Market, parameters: Mapping[str, Any]) -> list[str]:
+        attributes = parameters["design"]["attributes"]
+        return sorted({column for name in attributes for column in availability.unmet_needs(market, name)})
+
+    def last_stage(self) -> Stage:
+        from gigsignal.hiring.stages import SCORE_BIDS
+
+        return SCORE_BIDS
+
+    def audit(self, tables: Mapping[str, DataFrame], market: Market) -> dict[str, bool]:
+        from gigsignal.hiring.whole_pools import check_scores
+
+        return check_scores(tables["bid_scores"], market.rows["bids"])
+
+    def after_forgetting(self, tables: Mapping[str, DataFrame], contractor_id: str) -> dict[str, DataFrame]:
+        from gigsignal.hiring.whole_pools import without_bidder
+
+        return without_bidder(tables["bid_scores"], tables["pools"], contractor_id)

@@ -1,0 +1,65 @@
+"""The hiring model's output tables."""
+
+from gigsignal.models.tables import CATEGORY, CONTRACTOR_ID, POOL_SPLIT, POST_ID, POSTED_AT, RUN_ID
+from gigsignal.settings.attributes import ATTRIBUTES
+from gigsignal.spark.tables import Table
+
+BID_FEATURES = Table(
+    "bid_features",
+    "bid",
+    {
+        **POST_ID,
+        **CONTRACTOR_ID,
+        **{name: ("double", about.meaning) for name, about in ATTRIBUTES.items()},
+        **RUN_ID,
+        **POSTED_AT,
+    },
+    other_columns="From hiring.extra_features",
+)
+BID_SCORES = Table(
+    "bid_scores",
+    "bid",
+    {
+        **POST_ID,
+        **CONTRACTOR_ID,
+        **CATEGORY,
+        "hired": ("boolean", "Whether the bid was hired. Null where the input does not say"),
+        **POOL_SPLIT,
+        "pool_size": ("int", "Bids in the pool"),
+        "probability": ("double", "The chance of being chosen, given that one of the pool's bidders is hired"),
+        "rank": ("int", "By probability: 1 is best. A hash breaks ties"),
+        "clm_probability": ("double", "The same chance under the conditional logit"),
+        **RUN_ID,
+        **POSTED_AT,
+    },
+)
+COEFFICIENTS = Table(
+    "coefficients",
+    "category and attribute",
+    {
+        "category": ("string", "(all) for the fit to every category together"),
+        "attribute": ("string", "The attribute, or its flag for a missing value"),
+        "estimate": ("double", "The conditional logit's coefficient. Null where the note says that there is none"),
+        "std_error": ("double", "Its classical standard error"),
+        "robust_std_error": ("double", "Its sandwich standard error"),
+        "marginal_effect": ("double", "The mean change in a bid's own probability for one unit more"),
+        "willingness_to_pay": ("double", "The price worth one unit more. Only with hiring.scaling: none"),
+        "note": ("string", "Why the estimate is missing, or should be read with care"),
+        **RUN_ID,
+    },
+)
+COUNTRY_AUDIT = Table(
+    "country_audit",
+    "category and country",
+    {
+        **CATEGORY,
+        "country": ("string", "The bidders' country, in upper case"),
+        "bids": ("bigint", "Their bids, in pools with a rival and exactly one hire"),
+        "hires": ("bigint", "Their hires in those pools"),
+        "expected_hires": ("double", "The sum of their probabilities"),
+        "expected_hires_without_match": ("double", "The same with country_match and same_country set to 0"),
+        "impact_ratio": ("double", "Expected hires with over without. Null for tiny groups"),
+        **RUN_ID,
+    },
+)
+TABLES = (BID_FEATURES, BID_SCORES, COEFFICIENTS, COUNTRY_AUDIT)

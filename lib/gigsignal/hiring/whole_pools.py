@@ -1,0 +1,36 @@
+"""Checks that each pool's probabilities add up to 1, and makes them do so again when a bidder is erased."""
+
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+_CHANCES = ("probability", "clm_probability")
+_SUM_TOLERANCE = 1e-6
+
+
+def check_scores(scores: DataFrame, bids: int) -> dict[str, bool]:
+    pools = scores.groupBy("post_id").agg(
+        F.count("*").alias("bids"),
+        F.count_if(F.col(_CHANCES[0]).between(0, 1) & F.col(_CHANCES[1]).between(0, 1)).alias("in_range"),
+        F.greatest(*[F.abs(F.sum(name) - 1) for name in _CHANCES]).alias("gap"),
+    )
+    scored, in_range, largest_gap = pools.agg(F.sum("bids"), F.sum("in_range"), F.max("gap")).collect()[0]
+    return {
+        f"Each of the {bids:,} bids has one score": scored == bids,
+        "Every probability is between 0 and 1": in_range == scored,
+        "Each pool's probabilities add up to 1": (largest_gap or 0) < _SUM_TOLERANCE,
+    }
+
+
+def without_bidder(scores: DataFrame, pools: DataFrame, contractor_id: str) -> dict[str, DataFrame]:
+    theirs = F.col("contractor_id") == contractor_id
+    gone = scores.where(theirs).select("post_id", F.lit(1).alias("bid"), F.col("hired").cast("int").alias("won"))
+    others, pool = scores.where(~theirs), Window.partitionBy("post_id")
+    size = F.count("*").over(pool)
+    changes = {name: F.coalesce(F.try_divide(name, F.sum(name).over(pool)), 1 / size) for name in _CHANCES}
+    changes |= {"pool_size": size, "rank": F.row_number().over(pool.orderBy("rank"))}
+    renormalised = others.join(gone, "post_id", "left_semi").withColumns(changes)
+    counts = {"size": F.col("size") - F.col("bid"), "hires": F.col("hires") - F.col("won")}
+    return {
+        "bid_scores": others.join(gone, "post_id", "left_anti").unionByName(renormalised),
+        "pools": pools.join(gone, "post_id", "left").fillna(0, ["bid", "won"]).withColumns(counts),
+    }

@@ -1,0 +1,48 @@
+"""The clean tables: every input row, typed and with its status, and each post's pool."""
+
+from gigsignal.settings.input_tables import BIDS, CONTRACTORS, CONTRACTS, FROM_POST, POSTS, InputTable
+from gigsignal.spark.tables import Columns, Table
+
+ROW_STATUS, REASON, ROW, PERIOD = "_status", "_reason", "_row", "_period"
+USED, REFUSED = "used", "refused"
+
+_STATUS = {
+    ROW_STATUS: ("string", "used, duplicate, repeat, withdrawn, forgotten or refused. Models read only used rows"),
+    REASON: ("string", "The first rule that a refused row broke"),
+    ROW: ("string", "A refused row's values as JSON, or the text of a broken line"),
+}
+_COPIED = {name: (kind, f"A copy of the post's {name.removeprefix('post_')}") for name, (kind, _) in FROM_POST.items()}
+_PERIOD = {PERIOD: ("int", "The stretch of time that the post falls in. Its bids lie in that period's file")}
+
+
+def _clean(table: InputTable, added: Columns, other_columns: str = "") -> Table:
+    parsed = {name: (kind.sql_type, f"Parsed as {kind.value}") for name, kind in table.columns.items()}
+    return Table(f"clean_{table.name}", f"row of {table.name}", {**parsed, **added, **_STATUS}, None, other_columns)
+
+
+CLEAN_TABLES = {
+    "posts": _clean(POSTS, {}),
+    "bids": _clean(BIDS, _COPIED | _PERIOD, other_columns="From hiring.extra_features"),
+    "contractors": _clean(CONTRACTORS, {}),
+    "contracts": _clean(CONTRACTS, _COPIED),
+    "pools": Table(
+        "clean_pools",
+        "post",
+        {
+            "post_id": ("string", "The post"),
+            "category": ("string", "The post's category, in its commonest spelling"),
+            "skills": ("array<string>", "The skills asked for, in lower case"),
+            "budget": ("double", "The middle of the budget, in the common currency"),
+            "budget_min": ("double", "The budget's lower end"),
+            "price_type": ("string", "fixed or hourly"),
+            "size": ("int", "Bids in the pool"),
+            "hires": ("int", "Bids that were hired"),
+            "status": ("string", "trains, or why not: no bids, one bid, no hire, several hires or a refused bid"),
+            "posted_at": ("timestamp", "When the post was made"),
+            "opened_at": ("timestamp", "posted_at, or without it the time of the first bid"),
+            "category_key": ("string", "The category in lower case"),
+            "employer_country": ("string", "In upper case"),
+            **_PERIOD,
+        },
+    ),
+}

@@ -1,0 +1,48 @@
+"""The interface of a kind of model. `gigsignal.kinds` lists the kinds."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from gigsignal.spark.tables import Table
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+    from gigsignal.inputs.market import Market
+    from gigsignal.models.stage import Stage
+    from gigsignal.settings.root import Settings
+
+
+class ModelKind(ABC):
+    """Readers of the output load every kind, so a kind imports Spark and its own libraries only inside its methods."""
+
+    name: str
+    tables: Sequence[Table]
+    """The output tables that only this kind fills."""
+
+    @abstractmethod
+    def obstacle(self, market: Market, settings: Settings) -> str | None:
+        """Why this input cannot train such a model, or None if it can."""
+
+    def notes(self, market: Market, settings: Settings) -> list[str]:
+        """What the model will have to do without, on this input."""
+        return []
+
+    @abstractmethod
+    def missing_columns(self, market: Market, parameters: Mapping[str, Any]) -> list[str]:
+        """The input columns that a stored model uses, and that this input lacks."""
+
+    @abstractmethod
+    def last_stage(self) -> Stage:
+        """The stage that scores and judges, whose result is `Results`. It declares the earlier ones that it needs."""
+
+    @abstractmethod
+    def audit(self, tables: Mapping[str, DataFrame], market: Market) -> dict[str, bool]:
+        """Sentences that must be true of the tables before they are published, and whether each is."""
+
+    def after_forgetting(self, tables: Mapping[str, DataFrame], contractor_id: str) -> dict[str, DataFrame]:
+        """Any table in which other rows change when a contractor's rows go, as it must be afterwards."""
+        return {}

@@ -1,0 +1,64 @@
+"""The output tables, and the columns, that all kinds of model share."""
+
+from gigsignal.inputs.tables import CLEAN_TABLES
+from gigsignal.spark.tables import Table
+
+RUN_ID = {"run_id": ("string", "The run that published the row")}
+CONTRACTOR_ID = {"contractor_id": ("string", "The contractor")}
+MODEL_ID = {"model_id": ("string", "The model: a hash of its parameters")}
+POST_ID, CATEGORY, POSTED_AT = (CLEAN_TABLES["pools"].described(name) for name in ("post_id", "category", "posted_at"))
+POOL_SPLIT = {"split": ("string", "train, validation or test. Null if the model's training did not use the pool")}
+
+MODELS = Table(
+    "models",
+    "model",
+    {
+        **MODEL_ID,
+        "kind": ("string", "hiring or reputation"),
+        "family": ("string", "What gives the published figure: dcm, clm or hmm_w2v"),
+        "merit": ("double", "On validation: log-likelihood gained on chance, or share of squared error saved"),
+        "format_version": ("int", "The version of the layout"),
+        "parameters": ("string", "Everything that scoring needs, as JSON"),
+    },
+    kept_by="model_id",
+)
+METRICS = Table(
+    "metrics",
+    "figure",
+    {
+        **RUN_ID,
+        "model": ("string", "A model or a baseline"),
+        "category": ("string", "Null for all categories together"),
+        "split": ("string", "train, validation, test, or new for pools that training did not see"),
+        "metric": ("string", "What is measured"),
+        "value": ("double", "The figure"),
+        "low": ("double", "The lower end of its 95% bootstrap interval"),
+        "high": ("double", "The upper end of its 95% bootstrap interval"),
+    },
+    kept_by="run_id",
+)
+POOLS = Table(
+    "pools",
+    "post",
+    {
+        **CLEAN_TABLES["pools"].described(
+            "post_id", "category", "skills", "budget", "budget_min", "price_type", "size", "hires", "status"
+        ),
+        **POOL_SPLIT,
+        "is_new": ("boolean", "Whether the post arrived after the hiring model was trained"),
+        **RUN_ID,
+        **POSTED_AT,
+    },
+)
+REJECTS = Table(
+    "rejects",
+    "refused input row",
+    {
+        "source": ("string", "The input table"),
+        "reason": ("string", "The first rule that the row broke"),
+        "row": ("string", "The row's values as JSON, or the text of a broken line"),
+        "contractor_id": ("string", "Whose row it is, where that could be read"),
+        **RUN_ID,
+    },
+)
+TABLES = (MODELS, METRICS, POOLS, REJECTS)

@@ -1,0 +1,112 @@
+"""The reputation model's output tables."""
+
+from gigsignal.models.tables import CONTRACTOR_ID, MODEL_ID, POST_ID, RUN_ID
+from gigsignal.spark.tables import Table
+
+_COMPETENCY = {"competency_id": ("string", "The competency. Unique across models")}
+_SCORE = {"score": ("double", "The deflated reputation, from 0 to 1")}
+_UNCERTAINTY = {"uncertainty": ("double", "The standard error of the expertise, in the ratings' scale")}
+_RATING = {"rating": ("double", "The rating that was given")}
+_ESTIMATE = {
+    "expected_rating": ("double", "The rating to expect in this competency, before any skill's offset"),
+    **_SCORE,
+    **_UNCERTAINTY,
+    "state": ("int", "The HMM's likeliest state: 0 is the entry state, and the others rise by their mean"),
+    "evidence": ("double", "Rated contracts behind the estimate, each counted by its weight in the competency"),
+}
+
+REPUTATIONS = Table(
+    "reputations",
+    "rated contractor and competency",
+    {
+        **CONTRACTOR_ID,
+        **_COMPETENCY,
+        **_ESTIMATE,
+        "last_task_at": ("timestamp", "When the contractor's latest rated contract ended"),
+        **RUN_ID,
+    },
+)
+REPUTATION_HISTORY = Table(
+    "reputation_history",
+    "rated contract and competency",
+    {
+        **POST_ID,
+        **CONTRACTOR_ID,
+        **_COMPETENCY,
+        "rated_at": ("timestamp", "When the rating came. The estimates are those just after it"),
+        **_RATING,
+        "weight": ("double", "The contract's weight in the competency"),
+        **_ESTIMATE,
+        **RUN_ID,
+    },
+)
+TASK_PREDICTIONS = Table(
+    "task_predictions",
+    "rated contract",
+    {
+        **POST_ID,
+        **CONTRACTOR_ID,
+        "ended_at": ("timestamp", "When the contract ended"),
+        "split": ("string", "train, validation or test"),
+        **_RATING,
+        "expected_rating": ("double", "The rating to expect, from earlier contracts and the post's skills alone"),
+        **_SCORE,
+        **_UNCERTAINTY,
+        "earlier_tasks": ("int", "Ratings that the contractor had by then"),
+        "running_mean": ("double", "Their mean"),
+        "bayesian_average": ("double", "Their mean, drawn toward the market's"),
+        **RUN_ID,
+    },
+)
+COMPETENCIES = Table(
+    "competencies",
+    "competency",
+    {
+        **_COMPETENCY,
+        **MODEL_ID,
+        "label": ("string", "Its most typical skills"),
+        "top_skills": ("array<string>", "Its skills, the most typical first"),
+        "states": ("int", "The HMM's states, the entry state included"),
+        "family": ("string", "The HMM's emission family"),
+        "bic": ("double", "The HMM's Bayesian information criterion on the training tasks"),
+        "converged": ("boolean", "Whether the HMM's fit reached a maximum"),
+        "entry_rating": ("double", "A newcomer's expected_rating"),
+        "entry_uncertainty": ("double", "A newcomer's uncertainty"),
+        "score_center": ("double", "score = 1 / (1 + exp((score_center - expertise) / score_scale))"),
+        "score_scale": ("double", "See score_center"),
+        "share": ("double", "Its weight in a skill set with no known skill"),
+        "no_skill_offset": ("double", "The rating offset of a skill set with no known skill"),
+        "rating_min": ("double", "The lowest rating of the scale"),
+        "rating_max": ("double", "The highest rating of the scale"),
+    },
+    kept_by="model_id",
+)
+SKILLS = Table(
+    "skills",
+    "skill and competency",
+    {
+        "skill": ("string", "The skill, in lower case"),
+        **_COMPETENCY,
+        "weight": ("double", "The skill's weight in the competency. A skill's weights add up to 1"),
+        "rating_offset": ("double", "How much higher than others this skill is rated"),
+        "learned": ("boolean", "False where the figures come from the skills that it appears with"),
+        **MODEL_ID,
+    },
+    kept_by="model_id",
+)
+SKILL_MARKET = Table(
+    "skill_market",
+    "skill",
+    {
+        "skill": ("string", "The skill, in lower case"),
+        "demand": ("bigint", "Posts that ask for it"),
+        "supply": ("bigint", "Contractors with a rated contract in it"),
+        "experts": ("bigint", "Those of them whose score for it is 0.75 or more"),
+        "posts_per_expert": ("double", "demand / experts. Null where there is no expert"),
+        "score_p10": ("double", "The 10th percentile of their scores for it"),
+        "score_median": ("double", "The median of their scores for it"),
+        "score_p90": ("double", "The 90th percentile of their scores for it"),
+        **RUN_ID,
+    },
+)
+TABLES = (REPUTATIONS, REPUTATION_HISTORY, TASK_PREDICTIONS, COMPETENCIES, SKILLS, SKILL_MARKET)
