@@ -36,8 +36,9 @@ setup(
         # Databricks brings its own Spark and Delta.
         "spark": ["pyspark>=4.0.1,<=4.2.0", "delta-spark>=4.0.1,<4.5"],
         "s3": ["s3fs"],
-        "test": ["build", "duckdb", "mypy", "pytest", "ruff", "statsmodels", "types-PyYAML"],
-        "slow-test": ["moto[server]", "pyspark[connect]", "s3fs"],
+        "test": ["build", "duckdb", "mypy", "pytest", "pytest-xdist", "ruff", "statsmodels", "types-PyYAML"],
+        "deployment-test": ["databricks-bundles", "pyspark[connect]"],
+        "slow-test": ["moto[server]", "s3fs"],
         "benchmark": ["jax", "lightgbm", "xlogit"],
     },
     entry_points={

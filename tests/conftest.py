@@ -6,11 +6,20 @@ from pathlib import Path
 import pytest
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a run, or a module's fixtures, go to the same worker."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("published" if "published" in item.fixturenames else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def spark():
     from gigsignal.spark.session import spark_session
 
-    with spark_session(input_bytes=0) as session:
+    # On a few rows, generating code costs Spark more than it saves. The deployment tests start sessions that do.
+    options = {"spark.sql.codegen.factoryMode": "NO_CODEGEN", "spark.sql.constraintPropagation.enabled": "false"}
+    with spark_session(options, input_bytes=0) as session:
         yield session
 
 
@@ -36,7 +45,7 @@ def clean(spark, store):
 
     def clean(folder=None, overrides=(), **tables):
         frames = {name: spark.createDataFrame(pd.DataFrame(rows)) for name, rows in tables.items()}
-        return clean_market(spark, load_settings(overrides=overrides, input=folder), store, frames)
+        return clean_market(spark, load_settings(overrides=overrides, input=folder), store, store, frames)
 
     return clean
 

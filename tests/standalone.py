@@ -110,12 +110,11 @@ class Cluster:
 
 
 @contextmanager
-def standalone_cluster(folder, names=("first", "second"), *, pinned=False):
-    """A master, and a single-core worker for each name. Pinned workers have a CPU each."""
+def standalone_cluster(folder, names=("first", "second")):
+    """A master, and a single-core worker for each name."""
 
     def start(role, name, *options):
-        command = ["taskset", "-c", names.index(name)] if pinned and name in names else []
-        command += [SPARK / "bin/spark-class", f"org.apache.spark.deploy.{role}", "--host", "127.0.0.1"]
+        command = [SPARK / "bin/spark-class", f"org.apache.spark.deploy.{role}", "--host", "127.0.0.1"]
         command += ["--webui-port", free_port(), *options]
         java = f"{QUICK_START} -Dspark.master.rest.enabled=false"
         return stack.enter_context(running(command, folder / f"{name}.log", SPARK_DAEMON_JAVA_OPTS=java))

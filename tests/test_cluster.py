@@ -1,14 +1,19 @@
+import os
 import shutil
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from gigsignal.cli import STAGES
-from outputs import assert_same_results, opened
+from outputs import assert_same_results, opened, read_market
 from standalone import SPARK, bare_python, finish, free_port, kill, package, running, standalone_cluster, wait_for
 
 TO_ROUNDING = {"rtol": 1e-3, "atol": 1e-3}
+# Once half of a stage is done, Spark starts a second attempt at every task that is still running.
+SPECULATION = ["spark.speculation=true", "spark.speculation.multiplier=0", "spark.speculation.quantile=0.5"]
+SPECULATION += ["spark.speculation.minTaskRuntime=0", "spark.speculation.efficiency.enabled=false"]
 
 
 @pytest.fixture(scope="module")
@@ -18,9 +23,10 @@ def light(tmp_path_factory):
     return package(folder, "--no-dependencies"), bare_python(folder / "python", with_dependencies=True)
 
 
-def test_spark_submit_on_two_workers_equals_a_local_run(light, simulated, published, tmp_path):
+@pytest.mark.deployment
+def test_spark_submit_on_two_workers_with_speculation_equals_a_local_run(light, simulated, published, tmp_path):
     with standalone_cluster(tmp_path) as cluster:
-        job, log = cluster.submit("run", *light, "--input", simulated, "--output", tmp_path / "out")
+        job, log = cluster.submit("run", *light, "--input", simulated, "--output", tmp_path / "out", conf=SPECULATION)
         with job as process:
             assert "Published run" in finish(process, log)
     assert_same_results(opened(tmp_path / "out"), published, **TO_ROUNDING)
@@ -46,37 +52,48 @@ def test_each_job_runs_alone_on_workers_that_have_only_python(simulated, publish
 def test_losing_a_worker_and_training_on_an_executor_change_nothing(light, simulated, published, tmp_path):
     with standalone_cluster(tmp_path) as cluster:
         options = "--input", simulated, "--output", tmp_path / "out", "--set", "train_on=executor"
-        job, log = cluster.submit("run", *light, *options)
+        job, log = cluster.submit("run", *light, *options, conf=SPECULATION)
         with job as process:
             wait_for("[features] started", log, process)
             time.sleep(2)
             kill(cluster.workers[0])
             said = finish(process, log)
     assert "Lost executor" in said
+    assert "another attempt succeeded" in said
     assert "Finished distributed training" in said
     assert_same_results(opened(tmp_path / "out"), published, **TO_ROUNDING)
 
 
 @pytest.mark.slow
-def test_input_work_files_and_output_can_all_be_on_s3(light, simulated, published, tmp_path, monkeypatch):
+def test_everything_can_be_on_s3_while_python_on_the_executors_has_no_credentials(
+    light, simulated, published, tmp_path, monkeypatch
+):
     import s3fs
 
     port = free_port()
     endpoint = f"http://127.0.0.1:{port}"
-    access = {"AWS_ENDPOINT_URL": endpoint, "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
-    access |= {"AWS_REGION": "us-east-1", "AWS_ALLOW_HTTP": "true", "AWS_EC2_METADATA_DISABLED": "true"}
-    for name, value in access.items():
+    # Workers inherit this environment, in which the SDK finds no credentials and searches nowhere else.
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    nowhere = dict.fromkeys(["AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE", "BOTO_CONFIG"], os.devnull)
+    for name, value in (nowhere | {"AWS_EC2_METADATA_DISABLED": "true", "AWS_ENDPOINT_URL": endpoint}).items():
         monkeypatch.setenv(name, value)
+    access = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
+    access |= {"AWS_REGION": "us-east-1", "AWS_ALLOW_HTTP": "true"}
     s3a = {"endpoint": endpoint, "endpoint.region": "us-east-1", "path.style.access": "true", "access.key": "test"}
     s3a |= {"secret.key": "test", "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider"}
     hadoop = next(SPARK.glob("jars/hadoop-client-api-*.jar")).stem.rpartition("-")[2]
     server = [Path(light[1]), "-m", "moto.server", "-H", "127.0.0.1", "-p", port]
     with running(server, tmp_path / "s3.log") as s3, standalone_cluster(tmp_path) as cluster:
         wait_for("Running on", tmp_path / "s3.log", s3)
+        for name, value in access.items():  # The workers have started, so only the driver gets these.
+            monkeypatch.setenv(name, value)
         files = s3fs.S3FileSystem(use_listings_cache=False)
         files.mkdir("market")
         for table in simulated.glob("*.parquet"):
             files.put_file(str(table), f"market/input/{table.name}")
+        files.rm_file("market/input/bids.parquet")
+        files.pipe_file("market/input/bids.csv", read_market(simulated)["bids"].to_csv(index=False).encode())
         job, log = cluster.submit(
             "run",
             *light,
@@ -85,7 +102,12 @@ def test_input_work_files_and_output_can_all_be_on_s3(light, simulated, publishe
             packages=[f"org.apache.hadoop:hadoop-aws:{hadoop}"],
         )
         with job as process:
+            wait_for("[publish] started", log, process)
+            executors = [child for worker in cluster.workers for child in psutil.Process(worker.pid).children(True)]
+            keys = {key for child in executors for key in child.environ()}
             finish(process, log)
+        assert "PYTHON_WORKER_FACTORY_SECRET" in keys
+        assert not keys & access.keys()
         assert files.exists("market/output/report.html")
-        assert any(name.endswith("blocks/train/_common_metadata") for name in files.find("market/output/_work"))
+        assert any(name.endswith("blocks/_common_metadata") for name in files.find("market/output/_work"))
         assert_same_results(opened("s3a://market/output"), published, **TO_ROUNDING)

@@ -1,36 +1,70 @@
+import json
+import os
+import shutil
 import subprocess
 import sys
 from importlib.metadata import entry_points
+from pathlib import Path
 
+import pandas as pd
 import pytest
 import yaml
 
 from outputs import assert_same_results, opened
-from standalone import DELTA, ROOT, bare_python, environment, finish, package, running
+from standalone import DELTA, ROOT, SPARK, bare_python, environment, finish, package, running
 
 BUNDLE = yaml.safe_load((ROOT / "conf/databricks.yml").read_text())
+PETASTORM_NEEDS = ["pyarrow==14.0.2", "numpy<2", "pandas<3", "setuptools", "dill", "diskcache", "fsspec", "future"]
+PETASTORM_NEEDS += ["packaging", "psutil", "pyzmq", "six"]
 
 
-def test_the_bundles_training_tasks_run_as_databricks_calls_them(spark, simulated, published, output, monkeypatch):
-    """By entry point, with --name=value, in a session that they must leave running. The work is already there."""
-    values = {"--input": simulated, "--config": "", "--schema": "", "--set": f"output={output}"}
-    for task in BUNDLE["resources"]["jobs"]["training"]["tasks"]:
-        call = task["python_wheel_task"]
-        names = [parameter.partition("=")[0] for parameter in call["parameters"]]
-        monkeypatch.setattr(sys, "argv", ["task", *(f"{name}={values[name]}" for name in names)])
-        assert entry_points(group=call["package_name"])[call["entry_point"]].load()() is None
-    assert opened(output).run.run_id != published.run.run_id
-    assert spark.range(3).count() == 3
-
-    monkeypatch.setattr(sys, "argv", ["task", f"--input={simulated}", f"--output={output}/elsewhere"])
+def test_a_task_that_fails_raises(spark, simulated, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["task", f"--input={simulated}", f"--output={tmp_path}"])
     with pytest.raises(SystemExit, match="Nothing is published"):
         entry_points(group="gigsignal")["nightly"].load()()
 
 
+@pytest.mark.deployment
 def test_the_bundles_jobs_are_valid():
-    jobs = pytest.importorskip("databricks.bundles.jobs", reason="install databricks-bundles to check the bundle")
+    from databricks.bundles.jobs import Job
+
     for job in BUNDLE["resources"]["jobs"].values():
-        assert jobs.Job.from_dict(job).max_concurrent_runs == 1
+        assert Job.from_dict(job).max_concurrent_runs == 1
+
+
+@pytest.mark.deployment
+def test_stock_petastorm_reads_the_dataset_in_an_environment_of_its_own(published, tmp_path):
+    python = bare_python(tmp_path / "python", with_dependencies=False)
+    install = [sys.executable, "-m", "pip", "--python", python, "install", "-q"]
+    subprocess.run([*install, "--no-deps", "petastorm==0.12.1"], check=True)
+    subprocess.run([*install, *PETASTORM_NEEDS], check=True)
+    # It imports pyspark but starts no Spark, so it borrows this environment's.
+    spark = os.pathsep.join(map(str, SPARK.glob("python/lib/*.zip")))
+    dataset = shutil.copytree(next(Path(published.place.work).glob("features-*/blocks")), tmp_path / "blocks")
+    with running([python, ROOT / "tests/stock_petastorm.py", dataset], tmp_path / "log", PYTHONPATH=spark) as process:
+        said = finish(process, tmp_path / "log")
+    rows = [json.loads(line) for line in said.splitlines() if line.startswith("[")]
+    found = pd.DataFrame(rows, columns=["part", "pools", "bids", "attributes", "hourly"]).groupby("part").sum()
+    pools = published.table("pools").query("size > 0").fillna({"split": "unused"})
+    expected = pools.assign(hourly=pools.price_type == "hourly").groupby("split")
+    assert found.pools.to_dict() == expected.size().to_dict()
+    assert found.bids.to_dict() == expected["size"].sum().to_dict()
+    assert found.hourly.to_dict() == expected.hourly.sum().to_dict()
+
+
+@pytest.mark.slow
+def test_spark_submit_without_delta_says_how_to_add_it(simulated, tmp_path):
+    command = [
+        SPARK / "bin/spark-submit",
+        "--conf",
+        "spark.ui.enabled=false",
+        ROOT / "jobs/run.py",
+        "--input",
+        simulated,
+    ]
+    with running(command, tmp_path / "log", PYSPARK_PYTHON=sys.executable) as process:
+        assert process.wait(120) == 1
+    assert "Error: Spark has no Delta Lake" in (tmp_path / "log").read_text()
 
 
 @pytest.mark.parametrize(("missing", "message"), [("JAVA_HOME", "needs Java 17"), ("PYTHON", "needs Python 3.11")])
@@ -54,7 +88,7 @@ def test_the_installed_package_runs_the_same_job_outside_the_checkout(origin, si
     assert_same_results(opened(tmp_path / "out"), published, rtol=1e-3, atol=1e-3)
 
 
-@pytest.mark.slow
+@pytest.mark.deployment
 def test_the_pipeline_runs_through_spark_connect(simulated, published, tmp_path):
     script = ROOT / "tests/connect_session.py"
     with running(

@@ -1,6 +1,9 @@
 import re
 import runpy
 import shlex
+import shutil
+import sys
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,13 +16,10 @@ from deltalake import DeltaTable
 import gigsignal
 from gigsignal.cli import main
 from gigsignal.settings.input_tables import INPUT_TABLES
-from outputs import read_market
+from outputs import examples, latest_rows, read_market
+from standalone import finish, running
 
 ROOT = Path(__file__).parents[1]
-
-
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
 def test_the_reference_pages_match_the_declarations():
@@ -47,7 +47,7 @@ def test_the_plain_queries_give_in_duckdb_what_the_functions_give_in_spark(spark
     gigsignal.register(settings, spark, ["expertise", "shortlist", "bid_scores", "pools"])
     database = duckdb.connect()
     for name in ("pools", "bid_scores", "reputations", "skills", "competencies"):
-        database.register(name, DeltaTable(f"{published.place.folder}/{name}").to_pyarrow_table())
+        database.register(name, DeltaTable(f"{published.place.folder}/{name}").to_pyarrow_dataset())
     for in_spark, plain in [(expertise, plain_expertise), (shortlist, plain_shortlist), (join, join)]:
         ours, theirs = (
             table.set_index(table.columns[0]).sort_index()
@@ -57,15 +57,7 @@ def test_the_plain_queries_give_in_duckdb_what_the_functions_give_in_spark(spark
         pd.testing.assert_frame_equal(ours[theirs.columns], theirs, rtol=1e-9)
 
 
-def test_the_python_example_runs(spark, simulated, output, monkeypatch, capsys):
-    monkeypatch.chdir(output.parent)
-    Path("market").symlink_to(simulated)
-    names = {"spark": spark}
-    exec(examples("docs/operations.md", "python")[0], names)
-    assert len(names["best"]) == 10
-    assert names["best"].contractor_id.iloc[0] in capsys.readouterr().out
-
-
+@pytest.mark.deployment
 def test_the_readme_leads_from_ones_own_files_to_the_ten_best_contractors(
     spark, simulated, tmp_path, monkeypatch, capsys
 ):
@@ -98,6 +90,7 @@ def notebook(spark, simulated, tmp_path_factory):
         text=lambda *_: None, get={"source": "market", "schema": "signals", "work_dir": str(folder)}.get
     )
 
+    @cache
     def run(name):
         shown = []
         names = {"spark": spark.newSession(), "dbutils": SimpleNamespace(widgets=widgets)}
@@ -109,9 +102,11 @@ def notebook(spark, simulated, tmp_path_factory):
                 exec(cell, names)
         return shown
 
+    run.folder = folder
     return run
 
 
+@pytest.mark.deployment
 def test_the_quick_start_publishes_what_the_sql_notebook_reads(notebook):
     assert "<html" in notebook("quick_start")[0]
     best, competencies, scarce, shortlist = (frame.count() for frame in notebook("reputations_in_sql"))
@@ -119,5 +114,33 @@ def test_the_quick_start_publishes_what_the_sql_notebook_reads(notebook):
     assert shortlist > 10
 
 
+@pytest.mark.deployment
 def test_the_study_notebook_shows_the_papers_tables(notebook):
     assert [len(table) > 0 for table in notebook("hiring_study")] == [True] * 3
+
+
+@pytest.mark.deployment
+def test_with_a_schema_the_clean_tables_lie_in_it_and_forget_erases_them(spark, notebook):
+    notebook("quick_start")
+    assert spark.table("signals.clean_posts").count() == 1500
+    assert not list(notebook.folder.glob("signals/_work/clean_*"))
+    settings = gigsignal.load_settings(output_schema="signals", work_dir=notebook.folder)
+    gigsignal.forget(settings, spark, contractor=spark.table("signals.reputations").first().contractor_id)
+    assert spark.table("signals.clean_bids").isEmpty()
+    files = notebook.folder.glob("*/clean_*/*.parquet")
+    assert not any(len(pd.read_parquet(path)) for path in files)
+
+
+@pytest.mark.slow
+def test_the_architecture_pages_new_kind_of_model_is_published(simulated, tmp_path):
+    package = shutil.copytree(ROOT / "lib/gigsignal", tmp_path / "gigsignal")
+    for example in examples("docs/architecture.md", "python"):
+        path = package / example.splitlines()[0].removeprefix("# ")
+        path.parent.mkdir(exist_ok=True)
+        path.write_text((path.read_text() if path.exists() else "") + example)
+    command = [sys.executable, "-m", "gigsignal", "run", "--input", simulated, "--output", tmp_path / "out"]
+    with running(command, tmp_path / "log", PYTHONPATH=tmp_path) as process:
+        finish(process, tmp_path / "log")
+    assert latest_rows(tmp_path / "out/activity").bids.sum() == len(read_market(simulated)["bids"])
+    assert latest_rows(tmp_path / "out/runs").activity_model_id.item().startswith("a")
+    assert "How busy" in (tmp_path / "out/report.html").read_text()

@@ -2,10 +2,12 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial, wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -24,28 +26,48 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Input = Annotated[str | None, typer.Option("--input", metavar="DIR", help="Holds posts, bids, contractors, contracts.")]
-Output = Annotated[str | None, typer.Option(metavar="DIR_OR_URI", help="Where the tables go.  [default: output]")]
-Schema = Annotated[str | None, typer.Option(metavar="[CATALOG.]SCHEMA", help="Catalog tables, in place of --output.")]
-Config = Annotated[str | None, typer.Option(metavar="FILE", help="Settings, as YAML.")]
-Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting. Repeatable.")]
-
 STAGES = ("clean", "features", "train", "fit", "score", "publish", "report")
 _DEMO_POSTS = 10_000
 _ROWS_SHOWN = 1000
+_SHARED_OPTIONS = {
+    "input": (str, typer.Option(metavar="DIR", help="Holds posts, bids, contractors, contracts.")),
+    "output": (str, typer.Option(metavar="DIR_OR_URI", help="Where the tables go.  [default: output]")),
+    "schema": (str, typer.Option(metavar="[CATALOG.]SCHEMA", help="Catalog tables, in place of --output.")),
+    "config": (str, typer.Option(metavar="FILE", help="Settings, as YAML.")),
+    "set": (list[str], typer.Option(metavar="KEY=VALUE", help="One setting. Repeatable.")),
+}
 
 
-@app.command()
+def _command(function: Callable[..., None], *, reads_input: bool = False) -> Callable[..., None]:
+    """Registers a command with the options that all share. It gets them as its first argument, loaded as settings."""
+
+    @wraps(function)
+    def call(**given: Any) -> None:
+        # A job parameter that was left blank arrives as an empty string.
+        source, output, schema, config, overrides = (given.pop(name, None) or None for name in _SHARED_OPTIONS)
+        places = {"input": source, "output": output, "output_schema": schema}
+        overrides, quick = list(filter(None, overrides or ())), given.get("quick", False)
+        function(gigsignal.load_settings(config, overrides, quick_study=quick, **places), **given)
+
+    shared = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
+        for name, (kind, option) in _SHARED_OPTIONS.items()
+        if reads_input or name != "input"
+    ]
+    call.__signature__ = Signature([*list(signature(function).parameters.values())[1:], *shared])  # type: ignore[attr-defined]
+    call.__annotations__ = {}
+    return app.command()(call)
+
+
+_input_command = partial(_command, reads_input=True)
+
+
+@_input_command
 def run(
-    source: Input = None,
-    output: Output = None,
-    schema: Schema = None,
-    config: Config = None,
-    overrides: Overrides = None,
+    settings: "Settings",
     demo: Annotated[bool, typer.Option("--demo", help="Without an input, simulate a small market.")] = False,
 ) -> None:
     """Train both models, score everything and publish."""
-    settings = _settings(source, output, schema, config, overrides)
     if demo and not settings.names_input:
         from gigsignal.lake.location import OutputLocation
 
@@ -56,71 +78,44 @@ def run(
     gigsignal.run(settings)
 
 
-@app.command()
-def score(
-    source: Input = None,
-    output: Output = None,
-    schema: Schema = None,
-    config: Config = None,
-    overrides: Overrides = None,
-) -> None:
+@_input_command
+def score(settings: "Settings") -> None:
     """Put new data through the published models: the nightly job."""
-    gigsignal.score(_fail_early(_settings(source, output, schema, config, overrides)))
+    gigsignal.score(_fail_early(settings))
 
 
-@app.command()
-def check(
-    source: Input = None,
-    output: Output = None,
-    schema: Schema = None,
-    config: Config = None,
-    overrides: Overrides = None,
-) -> None:
+@_input_command
+def check(settings: "Settings") -> None:
     """Read and check the input, and write nothing."""
-    gigsignal.check(_fail_early(_settings(source, output, schema, config, overrides)))
+    gigsignal.check(_fail_early(settings))
 
 
-@app.command()
+@_input_command
 def study(
-    source: Input = None,
-    output: Output = None,
-    schema: Schema = None,
-    config: Config = None,
-    overrides: Overrides = None,
+    settings: "Settings",
     quick: Annotated[bool, typer.Option("--quick", help="Fewer seeds, starts and pools, for a laptop.")] = False,
     only: Annotated[str | None, typer.Option(metavar="hiring|reputation", help="One paper's experiments.")] = None,
 ) -> None:
     """Redo both papers' experiments, as tables and figures."""
-    gigsignal.study(_fail_early(_settings(source, output, schema, config, overrides, quick_study=quick)), only=only)
+    gigsignal.study(_fail_early(settings), only=only)
 
 
-@app.command()
-def stage(
-    name: Annotated[str, typer.Argument(help=f"One of: {', '.join(STAGES)}.")],
-    source: Input = None,
-    output: Output = None,
-    schema: Schema = None,
-    config: Config = None,
-    overrides: Overrides = None,
-) -> None:
+@_input_command
+def stage(settings: "Settings", name: Annotated[str, typer.Argument(help=f"One of: {', '.join(STAGES)}.")]) -> None:
     """Run one stage, on the input as `clean` last found it."""
-    gigsignal.run_stage(name, _settings(source, output, schema, config, overrides))
+    gigsignal.run_stage(name, settings)
 
 
-@app.command()
+@_command
 def sql(
+    settings: "Settings",
     query: str,
-    output: Output = None,
-    schema: Schema = None,
-    config: Config = None,
-    overrides: Overrides = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every row, as JSON Lines.")] = False,
 ) -> None:
     """Query the output. Its tables, expertise() and shortlist() are defined."""
     from gigsignal.spark.errors import explained
     from gigsignal.spark.session import spark_session
 
-    settings = _settings(None, output, schema, config, overrides)
     with spark_session(settings.spark_options(), catalog=settings.uses_catalog) as spark, explained("The query failed"):
         gigsignal.register(settings, spark, re.findall(r"\w+", query.lower()))
         answer = spark.sql(query)
@@ -131,37 +126,31 @@ def sql(
             answer.show(_ROWS_SHOWN, truncate=False)
 
 
-@app.command()
+@_command
 def explain(
+    settings: "Settings",
     post: Annotated[str | None, typer.Option(metavar="ID", help="Why each bid has its probability.")] = None,
     contractor: Annotated[str | None, typer.Option(metavar="ID", help="Why a contractor has this reputation.")] = None,
-    output: Output = None,
-    schema: Schema = None,
-    config: Config = None,
-    overrides: Overrides = None,
 ) -> None:
     """Why this probability, or why this reputation."""
     if post is None and contractor is None:
         raise SettingsError("Give --post ID or --contractor ID.")
-    with _published(_settings(None, output, schema, config, overrides)) as published:
+    with _published(settings) as published:
         if post is not None:
             print(gigsignal.explain_post(published, post).render())
         if contractor is not None:
             print(gigsignal.explain_contractor(published, contractor).render())
 
 
-@app.command()
+@_command
 def advise(
+    settings: "Settings",
     post: Annotated[str, typer.Option(metavar="ID")],
     contractor: Annotated[str, typer.Option(metavar="ID")],
     price: Annotated[list[float] | None, typer.Option(help="A price to try. Repeatable.")] = None,
-    output: Output = None,
-    schema: Schema = None,
-    config: Config = None,
-    overrides: Overrides = None,
 ) -> None:
     """The chance of a hire, and the revenue to expect, at each price."""
-    with _published(_settings(None, output, schema, config, overrides)) as published:
+    with _published(settings) as published:
         print(gigsignal.advise(published, post, contractor, price or None).render())
 
 
@@ -179,28 +168,19 @@ def simulate(
     print(f"Simulated {', '.join(f'{count:,} {table}' for table, count in rows.items())} in {output}")
 
 
-@app.command()
+@_command
 def rollback(
+    settings: "Settings",
     to: Annotated[str | None, typer.Option(metavar="RUN_ID", help="By default, the run before this one.")] = None,
-    output: Output = None,
-    schema: Schema = None,
-    config: Config = None,
-    overrides: Overrides = None,
 ) -> None:
     """Restore an earlier run's tables and models."""
-    gigsignal.rollback(_settings(None, output, schema, config, overrides), to=to)
+    gigsignal.rollback(settings, to=to)
 
 
-@app.command()
-def forget(
-    contractor: Annotated[str, typer.Option(metavar="ID")],
-    output: Output = None,
-    schema: Schema = None,
-    config: Config = None,
-    overrides: Overrides = None,
-) -> None:
+@_command
+def forget(settings: "Settings", contractor: Annotated[str, typer.Option(metavar="ID")]) -> None:
     """Erase a contractor from the output and from later runs."""
-    gigsignal.forget(_settings(None, output, schema, config, overrides), contractor=contractor)
+    gigsignal.forget(settings, contractor=contractor)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -212,22 +192,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except SystemExit as ending:
         if ending.code:
             raise
-
-
-def _settings(
-    source: str | None,
-    output: str | None,
-    schema: str | None,
-    config: str | None,
-    overrides: list[str] | None,
-    *,
-    quick_study: bool = False,
-) -> "Settings":
-    # A job parameter that was left blank arrives as an empty string.
-    places = {"input": source or None, "output": output or None, "output_schema": schema or None}
-    return gigsignal.load_settings(
-        config or None, [item for item in overrides or () if item], quick_study=quick_study, **places
-    )
 
 
 def _fail_early(settings: "Settings") -> "Settings":

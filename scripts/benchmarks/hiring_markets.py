@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.dataset
 
-from gigsignal.hiring.blocks import Block, to_pools
+from gigsignal.hiring.blocks import PoolBlock, decode_rows, to_pools
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.settings.group import SPLITS
-from gigsignal.spark import storage
 
 _FIELDS = [field.name for field in fields(Pools)]
 
@@ -56,8 +56,8 @@ def _build(options: argparse.Namespace, scratch: Path) -> dict[str, np.ndarray]:
     with open_run(load_settings(overrides=overrides, input=str(folder), output=str(scratch / "output"))) as run:
         dataset = run.features()
         arrays = {"attributes": np.array(dataset.design.attributes)}
-        files = [file for split in SPLITS for file in dataset.blocks.files(split)]
-        blocks = [Block.from_row(storage.read_parquet(file)) for file in files]
+        rows = decode_rows(pyarrow.dataset.dataset(f"{dataset.work.location}/blocks").to_batches())
+        blocks = sorted(map(PoolBlock.from_cells, rows), key=lambda block: block.number)
     for split in SPLITS:
         pools = Pools.concatenate([block.pools for block in blocks if block.part == split])
         arrays |= {f"{split}_{name}": getattr(pools, name) for name in _FIELDS}

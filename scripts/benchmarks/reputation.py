@@ -22,7 +22,6 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from gigsignal.history.ledger import Ledger
 from gigsignal.inputs.clean import clean_market
 from gigsignal.inputs.market import Market
-from gigsignal.pipeline.workspace import Work
 from gigsignal.reputation.blend import PUBLISHED
 from gigsignal.reputation.estimates import ABLATIONS
 from gigsignal.reputation.fit import fit_reputation
@@ -32,6 +31,7 @@ from gigsignal.settings.loading import load_settings
 from gigsignal.settings.root import Settings
 from gigsignal.simulate.market import simulate
 from gigsignal.spark.session import spark_session
+from gigsignal.spark.work import WorkFolder
 
 BASELINES = ["running_mean", "bayesian_average"]
 
@@ -62,7 +62,7 @@ def boosted_trees(contracts: pd.DataFrame) -> float:
     return 1 - np.mean(errors**2) / ratings[judged].var()
 
 
-def measure(market: Market, settings: Settings, work: Work) -> dict[str, float]:
+def measure(market: Market, settings: Settings, work: WorkFolder) -> dict[str, float]:
     start = time.perf_counter()
     model = fit_reputation(market, settings, work.store, lambda _: None)
     tables = score_reputation(market, model, settings, work.store, lambda _: None)
@@ -95,8 +95,9 @@ def over_seeds(spark: SparkSession, inputs: list[Path], overrides: list[str]) ->
         for seed, source in enumerate(inputs):
             settings = load_settings(overrides=overrides, input=source, seed=seed)
             if source not in inputs[:seed]:
-                market = clean_market(spark, settings, Work(spark, f"{folder}/clean{seed}").store)
-            figures.append(measure(market, settings, Work(spark, f"{folder}/{seed}")))
+                work = WorkFolder(spark, f"{folder}/clean{seed}")
+                market = clean_market(spark, settings, work.store, work.scratch.store)
+            figures.append(measure(market, settings, WorkFolder(spark, f"{folder}/{seed}")))
     return pd.DataFrame(figures).agg(["mean", "min", "max"]).T.round(4)
 
 

@@ -7,7 +7,8 @@ commands   every other command and Python call, on 1,000 posts and on all
 skew       one country, category and contractor with most of the rows
 limits     input past the stated limits, under a memory cap
 streaming  a training set that is larger than its memory budget
-workers    two pinned single-core workers against one
+cores      two cores against one
+tuning     a run without each group of Spark and Java settings
 """
 
 import argparse
@@ -17,6 +18,7 @@ from pathlib import Path
 
 import scale_commands
 import scale_strain
+import scale_tuning
 from processes import Usage, gigsignal, heading, measure, row
 from scale_markets import PAPER_POSTS, Markets
 
@@ -63,7 +65,8 @@ def main() -> None:
         "skew": scale_strain.skew,
         "limits": scale_strain.limits,
         "streaming": scale_strain.streaming,
-        "workers": scale_strain.workers,
+        "tuning": scale_tuning.tuning,
+        "cores": scale_strain.cores,
     }
     chosen = [sections.get(name) or parser.error(f"there is no section {name}") for name in options.sections]
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,9 +1,7 @@
-"""Runs under strain, mostly on a tenth of the posts: skewed or oversized input, too little memory, or few workers."""
+"""Runs under strain, mostly on a tenth of the posts: skewed or oversized input, too little memory, or one core."""
 
-import re
 import shutil
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -76,29 +74,16 @@ def streaming(markets: Markets) -> None:
         row(budget, run.stage_seconds["train"], f"{test.log_likelihood:.4f}", f"{test.top_1:.4f}")
 
 
-def workers(markets: Markets) -> None:
-    """The driver is not pinned, so beside one worker it has a core to itself."""
-    sys.path.append(str(Path(__file__).parents[2] / "tests"))
-    from standalone import finish, package, standalone_cluster
+def cores(markets: Markets) -> None:
+    """Every process is pinned, the driver included."""
 
-    archive = package(markets.scratch("dist"), "--no-dependencies")
-    tuned = ["spark.executor.extraJavaOptions=-XX:+UseSerialGC", "spark.driver.extraJavaOptions=-XX:+UseParallelGC"]
-    tuned += ["spark.executor.memory=2g", "spark.sql.shuffle.partitions=16"]
+    def pinned(cpus: str) -> processes.Usage:
+        places = "--input", markets.input(markets.posts), "--output", markets.scratch("pinned")
+        return processes.measure(["taskset", "-c", cpus, sys.executable, "-m", "gigsignal", "run", *places])
 
-    def seconds(name: str, posts: int, workers: list[str]) -> dict[str, float]:
-        (folder := markets.scratch("cluster")).mkdir()
-        places = "--input", markets.input(posts), "--output", folder / "output"
-        with standalone_cluster(folder, workers, pinned=True) as cluster:
-            start, (job, log) = time.monotonic(), cluster.submit(name, archive, sys.executable, *places, conf=tuned)
-            with job as process:
-                stages = re.findall(r"\[(\w+)\] done in ([\d.]+)", finish(process, log))
-            return {stage: float(taken) for stage, taken in stages} | {"all": time.monotonic() - start}
-
-    for name, posts in (("features", markets.posts), ("run", markets.tenth)):
-        one, two = (seconds(name, posts, workers) for workers in (["first"], ["first", "second"]))
-        heading(f"jobs/{name}.py on {posts:,} posts", "one worker, s", "two workers, s", "speed-up")
-        for stage in one:
-            row(stage, one[stage], two[stage], f"{one[stage] / two[stage]:.2f}")
+    one, two = pinned("0"), pinned("0,1")
+    heading(f"`run` on {markets.posts:,} posts", "one core, s", "two cores, s", "speed-up")
+    row("all", one.seconds, two.seconds, f"{one.seconds / two.seconds:.2f}")
 
 
 def _opened(output: Path) -> Published:

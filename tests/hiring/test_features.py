@@ -9,14 +9,13 @@ import pandas as pd
 import pytest
 
 from gigsignal.errors import GigsignalError
-from gigsignal.hiring.dataset import PoolSource
+from gigsignal.hiring.dataset import Dataset, SplitReader, write_dataset
 from gigsignal.hiring.features import design_features
 from gigsignal.hiring.scores import bid_features
-from gigsignal.hiring.stages import Dataset, write_features
-from gigsignal.pipeline.workspace import Work
 from gigsignal.settings.attributes import ATTRIBUTES
 from gigsignal.settings.input_tables import SUB_RATINGS
 from gigsignal.settings.loading import load_settings
+from gigsignal.spark.work import WorkFolder
 
 HISTORY = [name for name, attribute in ATTRIBUTES.items() if attribute.from_history]
 
@@ -106,10 +105,10 @@ def naive_attributes(market, bid):
 @pytest.fixture(scope="module")
 def build(spark, clean, tmp_path_factory):
     def build(market, *overrides):
-        cleaned, work = clean(**market), Work(spark, str(tmp_path_factory.mktemp("features")))
-        write_features(work, cleaned, design_features(cleaned, load_settings(overrides=overrides)), None)
+        cleaned, work = clean(**market), WorkFolder(spark, str(tmp_path_factory.mktemp("features")))
+        write_dataset(work, cleaned, design_features(cleaned, load_settings(overrides=overrides)), None)
         dataset = Dataset(work, cleaned, seed=0)
-        features = bid_features(dataset.blocks, dataset.design.attributes).toPandas()
+        features = bid_features(dataset.blocks, dataset.design.attributes).drop("posted_at").toPandas()
         return dataset, features.set_index(["post_id", "contractor_id"]).sort_index()
 
     return build
@@ -186,18 +185,10 @@ def test_petastorm_gives_each_split_whole_and_scaled_within_pools(built):
         assert sum(map(len, blocks)) == (pools.split == split).sum()
 
 
-def test_petastorms_own_reader_opens_the_dataset(built):
-    from petastorm import make_reader
-
-    source = built[0].source("train")
-    with make_reader(f"file://{source.location}") as rows:
-        assert sorted(row.block for row in rows) == sorted(source.blocks)
-
-
 def test_a_pass_that_does_not_bring_the_blocks_written_is_an_error(built):
     source = built[0].source("train")
     with pytest.raises(GigsignalError, match="Petastorm gave"):
-        list(PoolSource(source.location, [number + 1 for number in source.blocks], 0)(0))
+        list(SplitReader(source.location, [(number + 1, position) for number, position in source.blocks], 0)(0))
 
 
 def test_a_split_by_time_trains_on_the_oldest_posts(build, market):
@@ -211,3 +202,9 @@ def test_attributes_of_the_pool_alone_are_enough(build, market, built):
     others = ", ".join(name for name in ATTRIBUTES if "country" not in name)
     _, features = build(market, f"hiring.exclude_features=[{others}]")
     pd.testing.assert_frame_equal(features, built[1][["country_match", "same_country"]])
+
+
+def test_buckets_without_bids_or_without_contracts_are_no_fault(build, market):
+    contractor = market["bids"][0]["contractor_id"]
+    _, features = build(market | {"bids": [bid for bid in market["bids"] if bid["contractor_id"] == contractor]})
+    assert set(features.index.get_level_values("contractor_id")) == {contractor}

@@ -176,7 +176,7 @@ def test_freelancer_objects_are_mapped_by_settings_alone(spark, store, tmp_path)
     for name, rows in objects.items():
         (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
     market = clean_market(
-        spark, load_settings(Path(__file__).parents[2] / "conf/freelancer.yaml", input=tmp_path), store
+        spark, load_settings(Path(__file__).parents[2] / "conf/freelancer.yaml", input=tmp_path), store, store
     )
     pool = market.pools.select("category", "skills", "budget_min", "employer_country", "size", "status").first()
     assert tuple(pool) == ("Websites", ["php"], 33.75, "NA", 2, "trains")

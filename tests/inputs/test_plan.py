@@ -1,10 +1,16 @@
+import bz2
 import gzip
+import re
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
 from gigsignal.errors import InputError
 from gigsignal.inputs.plan import plan_inputs
+from gigsignal.inputs.read import read_input
 from gigsignal.settings.loading import load_settings
+from gigsignal.spark.session import with_options
 
 ROWS = [("007", "a", "1"), ("8", "José", "0")]
 SAVED = {
@@ -20,12 +26,22 @@ SAVED = {
 }
 
 
+def planned(folder, *overrides):
+    return plan_inputs(load_settings(input=folder, overrides=overrides))["bids"]
+
+
 def read(folder, *overrides):
-    plan = plan_inputs(load_settings(input=folder, overrides=overrides))["bids"]
-    names = list(plan.match(plan.csv_files[0].header).values())
-    return [
-        tuple(row.values()) for file in plan.csv_files for batch in file.batches(names) for row in batch.to_pylist()
-    ]
+    """One file's rows, without Spark."""
+    plan = planned(folder, *overrides)
+    (file,) = plan.csv_files
+    with Path(file.location).open("rb") as content:
+        batches = file.batches(content, list(plan.match(file.header).values()))
+        return [tuple(row.values()) for batch in batches for row in batch.to_pylist()]
+
+
+def read_on_spark(spark, folder, *overrides):
+    rows = read_input(spark, planned(folder, *overrides), None).frame.collect()
+    return Counter(map(tuple, rows))
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -34,12 +50,30 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, form):
     assert read(tmp_path) == [(*row, None) for row in ROWS]
 
 
-def test_each_file_of_a_folder_binds_by_its_own_header(tmp_path):
-    (tmp_path / "Bids").mkdir()
-    (tmp_path / "Bids/1.csv.gz").write_bytes(gzip.compress(SAVED["clean"].encode()))
-    (tmp_path / "Bids/2.csv").write_text(SAVED["other headers"])
-    (tmp_path / "Bids/_SUCCESS").touch()
-    assert read(tmp_path) == [(*row, None) for row in ROWS * 2]
+def test_spark_reads_every_form_and_binds_each_file_of_a_folder_by_its_own_header(spark, tmp_path):
+    (folder := tmp_path / "Bids").mkdir()
+    for form, text in (SAVED | {"CR [100%]": SAVED["clean"].replace("\n", "\r")}).items():
+        (folder / f"{form}.csv").write_bytes(text.encode())
+    (folder / "1.csv.gz").write_bytes(gzip.compress(SAVED["clean"].encode()))
+    (folder / "2.csv.bz2").write_bytes(bz2.compress(SAVED["clean"].encode()))
+    (folder / "_SUCCESS").touch()
+    assert read_on_spark(spark, tmp_path) == {(*row, None): len(SAVED) + 3 for row in ROWS}
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16", "utf-16-be"])
+def test_a_file_that_spark_splits_inside_its_cells_and_characters_reads_whole(spark, tmp_path, encoding):
+    name = "José\r\n\nb" if encoding == "windows-1252" else "Ċ\u0a05\r\n\nb"  # In UTF-16 both hold a newline's byte.
+    lines = "".join(f'{number},"{name}",1\n' for number in range(200))
+    (tmp_path / "bids.csv").write_bytes(f"post_id,contractor_id,hired\n{lines}".encode(encoding))
+    with with_options(spark, {"spark.sql.files.maxPartitionBytes": "501", "spark.sql.files.openCostInBytes": "0"}):
+        rows = read_on_spark(spark, tmp_path, f"inputs.encoding={encoding}")
+    assert rows == {(str(number), name, "1", None): 1 for number in range(200)}
+
+
+def test_a_wrong_byte_far_into_a_file_is_named_by_the_executor(clean, tmp_path):
+    (tmp_path / "bids.csv").write_bytes(b"post_id,contractor_id\n" + b"1,a\n" * 5000 + "2,José\n".encode("cp1252"))
+    with pytest.raises(InputError, match=f"^{re.escape(str(tmp_path))}/bids.csv is not utf-8"):
+        clean(tmp_path)
 
 
 def test_a_ragged_line_is_kept_whole_for_the_rejects(tmp_path):

@@ -1,6 +1,7 @@
 """Every bid's attributes, in two shuffles: by contractor for the histories, then by post into blocks of pools."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -18,6 +19,8 @@ from gigsignal.inputs.market import Market
 from gigsignal.inputs.periods import BUCKETS_PER_PERIOD, bucket_of_post
 from gigsignal.inputs.tables import PERIOD
 from gigsignal.models.splits import Split, uniform
+from gigsignal.settings.attributes import ATTRIBUTES
+from gigsignal.settings.input_tables import BIDS
 from gigsignal.settings.root import Settings
 from gigsignal.spark.buckets import map_bucket_pairs
 from gigsignal.spark.sql_text import ddl
@@ -34,7 +37,8 @@ def design_features(market: Market, settings: Settings) -> FeatureDesign:
     def countries(bidders: Bidders) -> pa.Table:
         return pa.table({"post_id": bidders.bids["post_id"], "country": bidders.of_profile("country")})
 
-    winners = map_bidders(countries, "post_id string, country string", market, market.hires, market.rows["posts"])
+    no_history = replace(market, contracts=market.contracts.limit(0))
+    winners = map_bidders(countries, "post_id string, country string", no_history, market.hires, market.rows["posts"])
     training = assign_splits(market.pools, split).where(F.col("split") == "train")
     hires = (
         training.select("post_id", F.coalesce("category_key", F.lit("")).alias("category"), "employer_country", "fold")
@@ -85,7 +89,7 @@ def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign) -> Data
 def _bid_attributes(market: Market, names: Sequence[str]) -> DataFrame:
     """A row for each bid, with these attributes. Underscores keep the other columns apart from extra features."""
     kept = {"post_id": "string", "contractor_id": "string", "hired": "boolean", PERIOD: "int"}
-    given = [name for name in names if name in market.bids.columns]
+    given = [name for name in names if name in BIDS.columns or name not in ATTRIBUTES]
     knows_completion = market.has("contracts.completed")
 
     def describe(bidders: Bidders) -> pa.Table:

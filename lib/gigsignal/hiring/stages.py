@@ -9,7 +9,7 @@ from gigsignal.hiring.tallies import RULES_OF_THUMB
 from gigsignal.hiring.training import train_hiring
 from gigsignal.models.results import Results, Rows, as_rows, model_row
 from gigsignal.models.stage import Stage, StageContext
-from gigsignal.spark.session import task_for_each_file
+from gigsignal.spark.session import file_by_file
 from gigsignal.spark.work import WorkFolder
 
 
@@ -27,7 +27,7 @@ def _train(work: WorkFolder, context: StageContext, dataset: Dataset) -> None:
 
 
 def _write_scores(work: WorkFolder, context: StageContext, dataset: Dataset, model: HiringModel) -> None:
-    with task_for_each_file(work.spark):
+    with file_by_file(work.spark):
         scored = work.store(scores.score_blocks(dataset.blocks, model), "scores")
     totals = scores.tally_totals(scored, model.attributes)
     metrics, notes, flaw = evaluation.metric_rows(totals, model.chosen), list[str](), None

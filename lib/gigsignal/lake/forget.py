@@ -10,6 +10,7 @@ from gigsignal.kinds import KINDS
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.tables import FORGOTTEN, RESULTS
 from gigsignal.spark.delta import small_frame
+from gigsignal.spark.session import file_by_file
 
 _PERSONAL = [name for name, table in RESULTS.items() if "contractor_id" in table.columns]
 
@@ -41,6 +42,7 @@ def forget_contractor(lake: Lake, contractor_id: str) -> dict[str, int]:
     lake.claim()
     hashes = [{"salt": salt, "hash": value} for value in sorted({*earlier.hashes, *person.hashes})]
     lake.delta.write(FORGOTTEN, small_frame(spark, FORGOTTEN, hashes))
-    lake.conclude(run, lake.write_each(write))
+    with file_by_file(spark):
+        lake.conclude(run, lake.write_each(write))
     lake.delta.erase_old_versions(_PERSONAL)
     return removed

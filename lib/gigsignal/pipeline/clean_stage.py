@@ -20,14 +20,13 @@ from gigsignal.lake.location import OutputLocation
 from gigsignal.pipeline.workspace import LONGEST_RUN, Workspace
 from gigsignal.settings.root import Settings
 from gigsignal.spark import storage
-from gigsignal.spark.delta import Commit, DeltaTables
+from gigsignal.spark.delta import Commit, DeltaTables, writes_among
 from gigsignal.spark.errors import explained
 from gigsignal.spark.parallel import side_by_side
 from gigsignal.spark.work import WorkFolder
 
 _WRITE_ATTEMPTS = 3
 _COMMITS_SEARCHED = 100
-_MAINTENANCE = ("OPTIMIZE", "VACUUM START", "VACUUM END")
 
 
 def clean_tables(spark: SparkSession, place: OutputLocation) -> DeltaTables:
@@ -89,7 +88,7 @@ class CleanStage:
         self._tables.create_schema()
         for folder in {work.location, self.place.files}:
             _check_spark_sees(self.spark, folder)
-        self.workspace.remove_abandoned()
+        self.workspace.remove_unclaimed()
         market = clean_market(self.spark, self.settings, store, work.scratch.store, self.frames, self.forgotten)
         side_by_side({key: partial(self._remove_expired_versions, key, commit) for key, commit in commits.items()})
         work.facts = {"rules": self._rules, "funnel": market.funnel.model_dump(), "commits": commits}
@@ -113,7 +112,7 @@ class CleanStage:
     def _read(self, key: str, commit: Commit) -> DataFrame | None:
         name = CLEAN_TABLES[key].name
         history = self._tables.history(name, _COMMITS_SEARCHED) if self._tables.exists(name) else []
-        writes = [row for row in history if row.operation not in _MAINTENANCE]
+        writes = writes_among(history)
         if writes and writes[0].userMetadata == commit.token:
             return self._tables.read(name, history[0].version)
         # The table has been written again since. VACUUM spares the earlier version only for a time.

@@ -32,11 +32,14 @@ def rollback(settings: Settings, spark: SparkSession | None = None, *, to: str |
 def forget(settings: Settings, spark: SparkSession | None = None, *, contractor: str) -> dict[str, int]:
     """Removes a contractor from the output and from later runs. Returns how many rows left each table."""
     with _open_lake(settings, spark) as lake:
-        clean = clean_tables(lake.delta.spark, lake.place)
+        # Earlier runs may have kept their work somewhere that these settings do not name.
+        used = [{name: run.settings.get(name) for name in ("work_dir", "work_schema")} for run in lake.runs]
+        places = {OutputLocation.of(settings.model_copy(update=changes)) for changes in [{}, *used]}
         removed = forget_contractor(lake, contractor)
-        storage.remove(f"{lake.place.files}/study/checkpoints")
-        Workspace(lake.delta.spark, lake.place.work).remove_all()
-        erase_clean_tables(clean)
+        for place in places:
+            storage.remove(f"{place.files}/study/checkpoints")
+            Workspace(lake.delta.spark, place.work).remove_all()
+            erase_clean_tables(clean_tables(lake.delta.spark, place))
     rows = ", ".join(f"{count:,} from {name}" for name, count in removed.items() if count)
     console.say(
         f"Removed rows: {rows}." if rows else "No published row has that id. Check it: ids are exact text.",

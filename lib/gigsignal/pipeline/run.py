@@ -32,7 +32,7 @@ from gigsignal.report.files import check_pages_are_ours, write_report
 from gigsignal.settings.root import Settings
 from gigsignal.spark.delta import small_frame
 from gigsignal.spark.parallel import side_by_side
-from gigsignal.spark.session import spark_session, task_for_each_file
+from gigsignal.spark.session import file_by_file, spark_session
 from gigsignal.spark.work import WorkFolder
 
 MODEL_STAGES = {name: (kind, stage) for kind in KINDS for name, stage in kind.last_stage().with_earlier().items()}
@@ -55,7 +55,12 @@ def open_run(
     check_pages_are_ours(place)
     plans = {} if continuing and not (settings.names_input or frames) else plan_inputs(settings, frames)
     with spark_session(settings.spark_options(), input_bytes(plans), spark, catalog=settings.uses_catalog) as session:
-        yield Run(Lake(session, place), settings, plans, frames, nightly=nightly, continuing=continuing)
+        run = Run(Lake(session, place), settings, plans, frames, nightly=nightly, continuing=continuing)
+        try:
+            yield run
+        except Exception:
+            run.lake.refuse_if_changed()  # `forget` erases every run's work, and that is then the real cause.
+            raise
 
 
 class Run:
@@ -98,22 +103,23 @@ class Run:
 
     def publish(self) -> RunRecord:
         (results, notes), market = self._scored, self.clean()
-        with console.stage("publish"), task_for_each_file(self.spark):
+        with console.stage("publish"), file_by_file(self.spark):
             tables = _gather_tables(self.spark, market, results)
+            settings = self.settings.model_dump(mode="json", exclude={"spark"})  # Spark's may hold credentials.
             record = RunRecord(
                 run_id=f"{self._started:%Y%m%dT%H%M%S}-{secrets.token_hex(3)}",
                 command="score" if self._nightly else "run",
                 started_at=self._started,
                 notes=[*notes, *(note for result in results.values() for note in result.notes)],
                 audit=audit([kind for kind in KINDS if kind.name in results], tables, market),
-                # Spark's own settings are left out, because they may hold credentials.
-                settings=self.settings.model_dump(mode="json", exclude={"spark"}),
+                settings=settings | {"work_dir": self.lake.place.work_dir},
                 versions=package_versions() | {"spark": self.spark.version},
                 row_counts=market.funnel.without_examples(),
                 stage_seconds=self.workspace.stage_seconds,
             ).with_models({name: result.model["model_id"] for name, result in results.items()})
             record = self.lake.publish(record, tables)
-        self.workspace.finish()
+        self.workspace.remove_unclaimed()
+        self.workspace.release()
         return record
 
     def report(self) -> Published:

@@ -5,7 +5,7 @@ import json
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -13,7 +13,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
 from pyspark.sql import SparkSession
 
 from gigsignal.numerics.digest import digest
@@ -22,23 +21,10 @@ from gigsignal.spark import storage
 from gigsignal.spark.work import WorkFolder
 
 LONGEST_RUN = timedelta(days=2)
-"""Work that no run has begun or used for this long is taken to be abandoned."""
+"""A run claims each folder that it uses, until it publishes or this much time has passed. A claimed folder stays."""
 
-_FOLDER = re.compile(r"[a-z_]+-[0-9a-f]{16}-(?P<time>\d{8}T\d{6})-[0-9a-f]{6}")
-_TIME = "%Y%m%dT%H%M%S"
+_FOLDER = re.compile(r"[a-z_]+-[0-9a-f]{16}-\d{8}T\d{6}-[0-9a-f]{6}")
 _RECORD = "done.json"
-
-
-class _Record(BaseModel):
-    """What marks a folder as finished."""
-
-    facts: dict[str, Any]
-    schemas: dict[str, str]
-    seconds: float
-    used_at: float
-    code: str = ""
-    published: bool = False
-    """Whether the last run to use the folder has published, and so needs it no longer."""
 
 
 @cache
@@ -52,15 +38,16 @@ class Workspace:
 
     def __init__(self, spark: SparkSession, location: str) -> None:
         self._spark, self.location = spark, location
-        self._in_use: dict[str, _Record] = {}
+        self._claim = f"claim-{time.time():.0f}-{secrets.token_hex(4)}"
+        self._seconds: dict[str, float] = {}
+        """How long each finished folder that this run uses took to fill, whichever process filled it."""
 
     @property
     def stage_seconds(self) -> dict[str, float]:
-        """How long each stage in use took, whichever process ran it."""
         seconds: dict[str, float] = {}
-        for name, record in self._in_use.items():
+        for name, taken in self._seconds.items():
             stage = name.partition("-")[0]
-            seconds[stage] = round(seconds.get(stage, 0) + record.seconds, 1)
+            seconds[stage] = round(seconds.get(stage, 0) + taken, 1)
         return seconds
 
     def stage(
@@ -74,8 +61,9 @@ class Workspace:
         prefix = f"{stage}-{digest(key, _code_version())}-"
         if work := self.reuse(prefix, usable, "reused: its input and settings are unchanged"):
             return work
-        work = WorkFolder(self._spark, f"{self.location}/{prefix}{datetime.now(UTC):{_TIME}}-{secrets.token_hex(3)}")
-        started = time.monotonic()
+        name = f"{prefix}{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
+        work, started = WorkFolder(self._spark, f"{self.location}/{name}"), time.monotonic()
+        storage.write_bytes(f"{work.location}/{self._claim}", b"")
         try:
             with console.stage(stage) as progress:
                 fill(work, progress)
@@ -84,59 +72,53 @@ class Workspace:
             with suppress(OSError):  # Spark's tasks may still be writing there. A later run will remove it.
                 storage.remove(work.location)
             raise
-        seconds = time.monotonic() - started
-        self._save(work.name, _Record(facts=work.facts, schemas=work.schemas, seconds=seconds, used_at=0))
+        self._record(work, time.monotonic() - started)
         return work
 
     def reuse(self, prefix: str, usable: Callable[[WorkFolder], bool], message: str) -> WorkFolder | None:
         """The latest usable folder that this version of the code has finished, among those whose names start so."""
-        records = {name: record for name, _, record in self._folders(prefix) if record}
-        for name in sorted(records, key=lambda name: (name in self._in_use, records[name].used_at), reverse=True):
-            work = WorkFolder(self._spark, f"{self.location}/{name}", records[name].facts, records[name].schemas)
-            if records[name].code == _code_version() and usable(work):
-                if name not in self._in_use:
+        records = {}
+        for name in self._folders(prefix):
+            with suppress(FileNotFoundError):
+                records[name] = json.loads(storage.read_bytes(f"{self.location}/{name}/{_RECORD}"))
+        for name in sorted(records, key=lambda name: (name in self._seconds, records[name]["used_at"]), reverse=True):
+            record = records[name]
+            work = WorkFolder(self._spark, f"{self.location}/{name}", record["facts"], record["schemas"])
+            if record.get("code") == _code_version() and usable(work):
+                if name not in self._seconds:
                     console.announce(f"[{name.partition('-')[0]}] {message}")
-                    self._save(name, records[name])
+                    storage.write_bytes(f"{work.location}/{self._claim}", b"")
+                    self._record(work, record["seconds"])
                 return work
         return None
 
-    def remove_abandoned(self) -> None:
-        for name, last_use, _ in self._folders():
-            if name not in self._in_use and time.time() - last_use > LONGEST_RUN.total_seconds():
-                self._remove_if_possible(name)
+    def remove_unclaimed(self) -> None:
+        expired = time.time() - LONGEST_RUN.total_seconds()
+        for name in self._folders():
+            with suppress(OSError):  # Another run may be removing it too.
+                claims = [file for file in storage.children(f"{self.location}/{name}") if file.startswith("claim-")]
+                if all(int(claim.split("-")[1]) < expired for claim in claims) and name not in self._seconds:
+                    self._remove(name)
 
-    def finish(self) -> None:
-        """After publishing, removes what earlier published runs left. Work that is not published yet is spared."""
-        for name, _, record in self._folders():
-            if name in self._in_use:
-                self._save(name, self._in_use[name], published=True)
-            elif record and record.published:
-                self._remove_if_possible(name)
+    def release(self) -> None:
+        """Gives up this run's claims. Its folders stay for reuse, until a later run finds them unclaimed."""
+        for name in self._seconds:
+            storage.remove(f"{self.location}/{name}/{self._claim}")
 
     def remove_all(self) -> None:
-        for name, _, _ in self._folders():
+        for name in self._folders():
             self._remove(name)
 
-    def _save(self, name: str, record: _Record, *, published: bool = False) -> None:
-        changes = {"used_at": time.time(), "code": _code_version(), "published": published}
-        self._in_use[name] = record.model_copy(update=changes)
-        storage.write_bytes(f"{self.location}/{name}/{_RECORD}", json.dumps(vars(self._in_use[name])).encode())
+    def _record(self, work: WorkFolder, seconds: float) -> None:
+        """Marks the folder as finished, and as used just now."""
+        record = {"facts": work.facts, "schemas": work.schemas, "seconds": seconds, "used_at": time.time()}
+        storage.write_bytes(f"{work.location}/{_RECORD}", json.dumps(record | {"code": _code_version()}).encode())
+        self._seconds[work.name] = seconds
 
     def _remove(self, name: str) -> None:
         # The record goes first, so that a kill part-way leaves nothing that looks finished.
         storage.remove(f"{self.location}/{name}/{_RECORD}")
         storage.remove(f"{self.location}/{name}")
 
-    def _remove_if_possible(self, name: str) -> None:
-        with suppress(OSError):  # Another run may be removing it too.
-            self._remove(name)
-
-    def _folders(self, prefix: str = "") -> Iterator[tuple[str, float, _Record | None]]:
-        """Each folder's name, when it was begun or last used, and its record if it is finished."""
-        for name in storage.children(self.location):
-            if name.startswith(prefix) and (match := _FOLDER.fullmatch(name)):
-                try:
-                    record = _Record(**json.loads(storage.read_bytes(f"{self.location}/{name}/{_RECORD}")))
-                    yield name, record.used_at, record
-                except FileNotFoundError:
-                    yield name, datetime.strptime(match["time"], _TIME).replace(tzinfo=UTC).timestamp(), None
+    def _folders(self, prefix: str = "") -> list[str]:
+        return [name for name in storage.children(self.location) if name.startswith(prefix) and _FOLDER.fullmatch(name)]

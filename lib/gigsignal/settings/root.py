@@ -23,7 +23,7 @@ class Settings(SettingsGroup):
     work_dir: str | None = None
     """Where work files go, and with `--schema` the report. The driver and executors must all reach it."""
     work_schema: str | None = None
-    """The `[catalog.]schema` of the clean input tables. By default, `output_schema` or else the work folder."""
+    """With `output_schema`: another `[catalog.]schema` for the clean input tables, which otherwise lie in that one."""
     seed: int = Field(0, ge=0, lt=2**31)
     """The same input and seed give the same splits, features and, to rounding on one device, scores."""
     max_reject_share: float = Field(0.05, ge=0, le=1)
@@ -46,6 +46,8 @@ class Settings(SettingsGroup):
         extras, problems = self.hiring.extra_features, []
         if self.output and self.output_schema:
             problems.append("give --output or --schema, not both")
+        if self.work_schema and not self.output_schema:
+            problems.append("work_schema needs --schema. With --output, the clean tables lie among the work files.")
         for table in INPUT_TABLES.values():
             known = [*table.names, *(extras if table.name == "bids" else ())]
             mapped = self.inputs.source(table.name).columns
@@ -78,8 +80,7 @@ class Settings(SettingsGroup):
 
     @property
     def uses_catalog(self) -> bool:
-        reads_tables = any(source.table or source.query for source in self._sources())
-        return bool(self.output_schema or self.work_schema or reads_tables)
+        return bool(self.output_schema) or any(source.table or source.query for source in self._sources())
 
     def inheriting(self, trained_with: Mapping[str, Any]) -> "Settings":
         """For scoring: the rating scale and the extra features are the training run's, unless they are given again."""

@@ -82,10 +82,7 @@ class DeltaTables:
             writer.overwrite(F.col(table.kept_by).isin(list(replacing)))
         else:
             writer.append()
-        # Auto compaction, or another run, may have committed since.
-        if not (own := [commit.version for commit in self.history(table.name) if commit.userMetadata == token]):
-            raise PublishError(f"Another run wrote to {table.name} in {self.place} meanwhile, so this one stopped.")
-        return Commit(min(own), token)
+        return self._own_commit(table, token, may_be_dropped="txnVersion" in options)
 
     def history(self, name: str, commits: int = _COMMITS_SEARCHED) -> list[Row]:
         """The latest commits, the newest first."""
@@ -108,6 +105,16 @@ class DeltaTables:
     def create_schema(self) -> None:
         if self.place.schema and not self.spark.catalog.databaseExists(self.place.identifier()):
             self.spark.sql(f"CREATE SCHEMA IF NOT EXISTS {self.place.identifier()}")
+
+    def _own_commit(self, table: Table, token: str, *, may_be_dropped: bool) -> Commit:
+        """Auto compaction, or another run, may have committed since, so the write is found by its token."""
+        history = self.history(table.name)
+        if own := [commit.version for commit in history if commit.userMetadata == token]:
+            return Commit(min(own), token)
+        # Delta records no commit for a write that neither adds nor removes a row.
+        if may_be_dropped or not (table.kept_by or self.read(table.name, history[0].version).isEmpty()):
+            raise PublishError(f"Another run wrote to {table.name} in {self.place} meanwhile, so this one stopped.")
+        return Commit(history[0].version, next((commit.userMetadata for commit in writes_among(history)), token))
 
     def _format(self, name: str) -> str | None:
         """The table's format, or None if it is somebody else's. One that is still to be made has today's."""
@@ -148,6 +155,11 @@ class DeltaTables:
             **_format_properties(table),
             **self._own_properties,
         }
+
+
+def writes_among(history: Sequence[Row]) -> list[Row]:
+    """Leaves out the maintenance, which changes no row."""
+    return [commit for commit in history if not commit.operation.startswith(("OPTIMIZE", "VACUUM"))]
 
 
 def small_frame(spark: SparkSession, table: Table, rows: Sequence[Mapping[str, Any]]) -> DataFrame:

@@ -65,9 +65,10 @@ def with_options(spark: SparkSession, options: Mapping[str, str]) -> Iterator[No
         yield
 
 
-def task_for_each_file(spark: SparkSession) -> AbstractContextManager[None]:
-    """Stops Spark from packing files together as it reads them, so that what it writes keeps their layout by time."""
-    return with_options(spark, {"spark.sql.files.openCostInBytes": str(2**27)})
+def file_by_file(spark: SparkSession) -> AbstractContextManager[None]:
+    """Makes each file a task, so that output keeps its layout by time, and sends large rows to Python one by one."""
+    options = {"spark.sql.files.openCostInBytes": str(2**27), "spark.sql.execution.arrow.maxBytesPerBatch": str(2**21)}
+    return with_options(spark, options)
 
 
 def _start(options: dict[str, str], input_bytes: int | None, delta: bool, cleanup: ExitStack) -> SparkSession:

@@ -32,7 +32,7 @@ ANY_CLUSTER = {
 def one_machine(options: Mapping[str, str], input_bytes: int | None) -> dict[str, str]:
     """Settings for a JVM that gigsignal launches itself. Also sets the environment that the JVM inherits."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    memory_mb = min(psutil.virtual_memory().total // 2**20 // 3, 1536 * max(cores, 2))
+    memory_mb = min(psutil.virtual_memory().total // 2**20 // 3, 1152 * max(cores, 2))
     java = [
         "-XX:+UseParallelGC",
         "-XX:+IgnoreUnrecognizedVMOptions",
@@ -45,6 +45,7 @@ def one_machine(options: Mapping[str, str], input_bytes: int | None) -> dict[str
         "-XX:Tier4CompileThreshold=200000",
         "-XX:Tier4BackEdgeThreshold=200000",
         "-Darrow.enable_unsafe_memory_access=true",  # Arrow would check the bounds of every value that goes to Python.
+        "-Darrow.enable_null_check_for_get=false",  # Spark has already checked.
         f"-Dlog4j2.configurationFile={Path(__file__).with_name('log4j2.properties').as_uri()}",
     ]
     if CLASS_ARCHIVE.exists():

@@ -40,7 +40,8 @@ class WorkFolder:
 
     def store(self, frame: DataFrame, name: str, **options: str) -> DataFrame:
         # These tables are read whole, and few times, so dictionaries and statistics cost more than they save.
-        writer = frame.write.options(**PLAIN_PARQUET | options).mode("overwrite")
+        # Petastorm reads LZ4 three times as fast as Snappy.
+        writer = frame.write.options(compression="lz4_raw", **PLAIN_PARQUET, **options).mode("overwrite")
         writer.parquet(storage.spark_url(f"{self.location}/{name}"))
         self.schemas[name] = ddl(dict(frame.dtypes))
         return self.frame(name)

@@ -33,4 +33,7 @@ class Network:
 def _silu(signal: np.ndarray) -> np.ndarray:
     """x * sigmoid(x), in a form that cannot overflow."""
     half = 0.5 * signal
-    return half + half * np.tanh(half)
+    result = np.tanh(half)
+    result *= half
+    result += half
+    return result

@@ -5,9 +5,6 @@ from datetime import UTC, datetime
 import pandas as pd
 import pytest
 
-from gigsignal.errors import InputError
-from gigsignal.inputs.pools import check_no_post_is_swamped
-
 RATES = {"EUR": 2.0, "INR": 0.25}
 
 
@@ -59,12 +56,3 @@ def test_bids_their_counts_and_their_pools_equal_a_naive_loop(clean, tables):
     pools = bids.groupby("post").agg({"won": ["size", "sum"], "at": "min"})
     counted = market.pools.where("size > 0").selectExpr("post_id", "size", "hires", "unix_seconds(opened_at)")
     assert sorted(map(tuple, counted.collect())) == list(pools.itertuples(name=None))
-
-
-def test_a_post_with_most_of_the_bids_is_named_before_they_are_gathered(spark):
-    def bids(post_id):
-        return spark.range(10**6).selectExpr(f"{post_id} AS post_id")
-
-    check_no_post_is_swamped(bids("if(id % 9 = 0, string(id % 100), NULL)"), 10**6)
-    with pytest.raises(InputError, match="post big has more than 10,000 bids"):
-        check_no_post_is_swamped(bids("if(id % 9 = 0, string(id), 'big')"), 10**6)

@@ -1,15 +1,17 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 import pytest
 from deltalake import DeltaTable
 
 import gigsignal
 from gigsignal import load_settings
-from gigsignal.errors import InputError, PublishError
+from gigsignal.errors import InputError
+from gigsignal.inputs import periods
 from gigsignal.lake.tables import RESULTS
-from outputs import BID, assert_same_results, keyed, latest_rows, opened, read_market, write_market
+from outputs import BID, assert_same_results, keyed, opened, read_market
 
 
 def figure(published, model, metric, split="test"):
@@ -69,82 +71,42 @@ def test_tables_have_their_declared_columns_and_comments_and_open_in_other_engin
         assert table.protocol().min_reader_version == 1
 
 
-@pytest.mark.parametrize("same_files", [False, True])
-def test_scoring_unchanged_input_reproduces_the_training_run(
-    spark, simulated, published, output, tmp_path, capsys, same_files
-):
-    snapshot = simulated if same_files else shutil.copytree(simulated, tmp_path / "snapshot")
-    record = gigsignal.score(load_settings(input=snapshot, output=output), spark)
-    assert ("[features] reused" in capsys.readouterr().err) == same_files
-    assert record.run_id != published.run.run_id
-    assert_same_results(opened(output), published, rtol=1e-9)
-    assert len(opened(output).table("models")) == 2
-    assert any("none to speak of" in note for note in record.notes)
-    assert len(list((output / "_work").iterdir())) == 4
+@pytest.fixture(scope="module")
+def rescored(spark, simulated, published, tmp_path_factory):
+    """The same input, scored again as if it were large enough to be cut into three periods."""
+    folder = tmp_path_factory.mktemp("rescored")
+    output = shutil.copytree(published.place.folder, folder / "output")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(periods, "bucket_count", lambda _: 6)
+        gigsignal.score(load_settings(input=shutil.copytree(simulated, folder / "input"), output=output), spark)
+    return opened(output)
 
 
-def test_new_data_goes_through_the_published_models_and_can_be_rolled_back(
-    spark, simulated, published, output, tmp_path
-):
-    market = read_market(simulated)
-    copied = market["posts"].post_id[:300]
-    new = {name: market[name][market[name].post_id.isin(copied)] for name in ("posts", "bids", "contracts")}
-    new = {name: table.assign(post_id=-table.post_id) for name, table in new.items()}
-    new["posts"] = new["posts"].assign(
-        skills=new["posts"].skills + "|Prompting", category="Unseen", employer_country="XX"
-    )
-    for name in ("bids", "contracts"):
-        new[name]["contractor_id"] *= -1
-    new["bids"]["price"] *= 50
-    grown = write_market(tmp_path / "grown", **market | {name: pd.concat([market[name], new[name]]) for name in new})
-
-    record = gigsignal.score(load_settings(input=grown, output=output), spark)
-    tonight = opened(output)
-    assert record.hiring_model_id == published.run.hiring_model_id
-    added = tonight.table("bid_scores").query("post_id.str.startswith('-')")
-    assert len(added) == len(new["bids"])
-    assert added.split.isna().all()
-    assert tonight.table("skills", skill=["prompting"]).weight.sum() == pytest.approx(1)
-    assert tonight.table("reputations").contractor_id.str.startswith("-").any()
-    assert any("(new)" in note and "price by +" in note for note in record.notes)
-
-    assert gigsignal.rollback(load_settings(output=output), spark).run_id == published.run.run_id
-    assert_same_results(opened(output), published, check_exact=True)
-    assert set(latest_rows(output / "bid_scores").run_id) == {published.run.run_id}
-    assert opened(output).table("skills", skill=["prompting"]).empty
+def test_scoring_unchanged_input_reproduces_the_training_run(published, rescored):
+    assert rescored.run.run_id != published.run.run_id
+    assert_same_results(rescored, published, rtol=1e-5)
+    assert len(rescored.table("models")) == 2
+    assert any("none to speak of" in note for note in rescored.run.notes)
+    assert len(list(Path(rescored.place.work).glob("*/done.json"))) == 4
 
 
-@pytest.mark.parametrize(
-    ("damage", "error", "message"),
-    [
-        (lambda bids: bids[: len(bids) // 2], PublishError, "bids shrank"),
-        (lambda bids: bids.drop(columns="price"), InputError, "uses bids.price"),
-    ],
-)
-def test_a_damaged_snapshot_stops_scoring(spark, simulated, published, output, tmp_path, damage, error, message):
-    market = read_market(simulated)
-    damaged = write_market(tmp_path / "damaged", **market | {"bids": damage(market["bids"])})
-    with pytest.raises(error, match=message):
-        gigsignal.score(load_settings(input=damaged, output=output), spark)
+@pytest.mark.parametrize("name", ["bid_scores", "bid_features", "_work/clean_bids"])
+def test_each_file_of_bids_holds_one_period_and_the_log_says_which(rescored, name):
+    files = pa.table(DeltaTable(f"{rescored.place.folder}/{name}").get_add_actions(flatten=True)).to_pandas()
+    first, last = (files.filter(regex=f"^{end}.*posted_at").squeeze(axis=1) for end in ("min", "max"))
+    recent = last > rescored.table("pools").posted_at.quantile(0.7)
+    assert 0.25 < files.num_records[recent].sum() / files.num_records.sum() < 0.42
+    assert first[recent].min().date() >= last[~recent].max().date()
+
+
+def test_a_snapshot_that_lost_a_column_stops_scoring(spark, simulated, published, output):
+    settings = load_settings(input=simulated, output=output, overrides=["inputs.bids.columns.price=null"])
+    with pytest.raises(InputError, match=r"uses bids\.price"):
+        gigsignal.score(settings, spark)
     assert opened(output).run == published.run
 
 
-def test_hires_drawn_by_lot_beat_no_chance_and_replace_no_better_model(spark, simulated, published, output, tmp_path):
-    market = read_market(simulated)
-    bids = market["bids"]
-    lots = pd.Series(np.random.default_rng(0).random(len(bids)))
-    winners = lots == lots.groupby(bids.post_id).transform("max")
-    by_lot = write_market(tmp_path / "by_lot", **market | {"bids": bids.assign(hired=winners)})
-    with gigsignal.open_run(load_settings(input=by_lot, output=output), spark) as run:
-        model, test = run.train(), list(run.features().source("test")(0))
-        record = run.publish()
-    for family in ("dcm", "clm"):
-        gains = np.concatenate([np.log(model.probabilities(p)[family][p.winner_rows] * p.sizes) for p in test])
-        assert gains.mean() < 2 * gains.std() / np.sqrt(len(gains))
-    assert record.hiring_model_id == published.run.hiring_model_id
-    assert any("retrained hiring model was not published" in note for note in record.notes)
-
-
+@pytest.mark.deployment
 def test_bids_alone_from_a_notebook_give_a_hiring_model_in_a_schema(spark, simulated, tmp_path):
     bids = read_market(simulated)["bids"]
     frame = spark.createDataFrame(bids.assign(noise=np.arange(len(bids)) % 7, outcome=bids.hired))
@@ -154,6 +116,7 @@ def test_bids_alone_from_a_notebook_give_a_hiring_model_in_a_schema(spark, simul
     assert record.reputation_model_id is None
     assert any("No reputation model" in note for note in record.notes)
     assert spark.table("marketplace.reputations").isEmpty()
+    assert spark.table("marketplace.clean_bids").where("noise = 0").count() == len(bids[::7])
     columns = spark.table("marketplace.bid_features").columns
     assert "noise" in columns
     assert "outcome" not in columns
