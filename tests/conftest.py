@@ -10,7 +10,8 @@ import pytest
 def pytest_collection_modifyitems(items):
     """Tests that share a run, or a module's fixtures, go to the same worker."""
     for item in items:
-        item.add_marker(pytest.mark.xdist_group("published" if "published" in item.fixturenames else item.path.stem))
+        shares_run = "published" in item.fixturenames and not item.get_closest_marker("slow")
+        item.add_marker(pytest.mark.xdist_group("published" if shares_run else item.path.stem))
 
 
 @pytest.fixture(scope="session")

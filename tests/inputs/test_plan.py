@@ -56,8 +56,9 @@ def test_spark_reads_every_form_and_binds_each_file_of_a_folder_by_its_own_heade
         (folder / f"{form}.csv").write_bytes(text.encode())
     (folder / "1.csv.gz").write_bytes(gzip.compress(SAVED["clean"].encode()))
     (folder / "2.csv.bz2").write_bytes(bz2.compress(SAVED["clean"].encode()))
+    (folder / "2024-01-01T00:00.csv").write_bytes(SAVED["clean"].encode())
     (folder / "_SUCCESS").touch()
-    assert read_on_spark(spark, tmp_path) == {(*row, None): len(SAVED) + 3 for row in ROWS}
+    assert read_on_spark(spark, tmp_path) == {(*row, None): len(SAVED) + 4 for row in ROWS}
 
 
 @pytest.mark.parametrize("encoding", ["windows-1252", "utf-16", "utf-16-be"])

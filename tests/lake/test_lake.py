@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from deltalake import write_deltalake
+from deltalake import DeltaTable, write_deltalake
 
 import gigsignal
 from gigsignal import load_settings
@@ -12,6 +12,9 @@ from gigsignal.lake.audit import audit, check_not_shrunk
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.tables import RESULTS
+from gigsignal.pipeline.clean_stage import erase_clean_tables
+from gigsignal.spark.delta import DeltaTables
+from gigsignal.spark.tables import Namespace
 from outputs import assert_same_results, examples, file_contents, latest_rows, opened
 
 
@@ -71,3 +74,20 @@ def test_a_table_that_has_shrunk_too_much_is_named(published):
     check_not_shrunk(now, before, 0.6)
     with pytest.raises(PublishError, match="bids shrank"):
         check_not_shrunk(now, before, 0.4)
+
+
+def test_a_table_loses_the_extra_features_that_a_later_write_lacks_and_keeps_its_id(spark, tmp_path):
+    tables = DeltaTables(spark, Namespace(str(tmp_path)))
+    tables.write(RESULTS["bid_features"], spark.sql("SELECT '1' AS post_id, 1.0D AS Score, 2.0D AS age"))
+    first = DeltaTable(tmp_path / "bid_features").metadata()
+    tables.write(RESULTS["bid_features"], spark.sql("SELECT '1' AS post_id, 3.0D AS score"))
+    assert latest_rows(tmp_path / "bid_features").iloc[0, -2:].dropna().to_dict() == {"score": 3}
+    later = DeltaTable(tmp_path / "bid_features").metadata()
+    assert (later.id, later.configuration) == (first.id, first.configuration)
+
+
+def test_forget_leaves_somebody_elses_table_that_has_a_clean_tables_name(spark, tmp_path):
+    write_deltalake(tmp_path / "_work/clean_posts", pd.DataFrame({"depth": [2.0]}))
+    before = file_contents(tmp_path)
+    erase_clean_tables(spark, OutputLocation(str(tmp_path)))
+    assert file_contents(tmp_path) == before

@@ -1,12 +1,12 @@
 """Reuse and removal of work folders, which needs no Spark."""
 
-import time
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
 from gigsignal.pipeline import workspace
-from gigsignal.pipeline.workspace import LONGEST_RUN, Workspace
+from gigsignal.pipeline.workspace import Workspace
 
 
 @pytest.fixture
@@ -51,8 +51,7 @@ def test_a_run_removes_only_work_that_no_other_has_begun_or_is_using(new_run, tm
 
 def test_work_that_nobody_has_used_for_days_is_removed(new_run, tmp_path, monkeypatch):
     new_run().stage("fit", 1, fill)
-    later = time.time() + LONGEST_RUN.total_seconds() + 60
-    monkeypatch.setattr(time, "time", lambda: later)
+    monkeypatch.setattr(workspace, "LONGEST_RUN", timedelta(seconds=-5))
     new_run().remove_unclaimed()
     assert not any(tmp_path.iterdir())
 

@@ -5,19 +5,19 @@ import pandas as pd
 
 FOLDS = 5
 NO_FOLD = FOLDS
-"""The fold of a pool whose hire is in no table."""
+"""The fold of a pool that does not train, so that its hire is never counted."""
 PAIR = ["category", "employer_country", "country"]
 _PRIOR_HIRES = 5
 """Added to both the observed and the expected hires, which draws a rare pair toward 0."""
 _MARGINS = np.array([[1, 1, 1], [1, 1, 0], [1, 0, 1], [1, 0, 0]])
-"""Which of `PAIR` hires are counted by: the pair, each side of it, and the category."""
+"""Within a category, hires are counted by the pair of countries, by each country alone, and in all."""
 
 Hires = list[tuple[str, str, str, int, int]]
 """Category, employer's country, contractor's country, fold, and the hires of training pools that had them."""
 
 
 class CountryMatch:
-    """A few arrays, so that it is quick to send to every task."""
+    """The counts of hires by country, kept as arrays that are cheap to send to the executors."""
 
     def __init__(self, hires: Hires) -> None:
         counted = pd.DataFrame(hires, columns=[*PAIR, "fold", "hires"])

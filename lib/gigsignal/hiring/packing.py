@@ -65,7 +65,7 @@ def pack_pools(
 
 
 def _block_bounds(parts: np.ndarray) -> Iterator[tuple[int, int]]:
-    """Cuts each run of one part into blocks of equal size."""
+    """Cuts each part's consecutive pools into blocks of about equal size."""
     _, firsts, counts = np.unique(parts, return_index=True, return_counts=True)
     for first, count in zip(firsts, counts, strict=True):
         yield from pairwise(

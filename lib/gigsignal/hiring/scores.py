@@ -49,7 +49,7 @@ def bid_features(blocks: DataFrame, attributes: Sequence[str]) -> DataFrame:
             posts = cells["posts"].take(per_bid(np.arange(len(cells["posts"])), cells["sizes"]))
             keys = {"post_id": posts["post_id"], "contractor_id": cells["bids"]["contractor_id"]}
             values = {name: pa.array(cells["values"][:, at], from_pandas=True) for at, name in enumerate(attributes)}
-            # Spark reads a batch a row at a time, so a batch should fit a CPU's cache.
+            # Small batches stay in the CPU's cache while Spark reads them row by row.
             yield from pa.table(keys | {"posted_at": posts["posted_at"]} | values).to_batches(max_chunksize=4096)
 
     columns = BID_FEATURES.types("post_id", "contractor_id", "posted_at") | dict.fromkeys(attributes, "double")

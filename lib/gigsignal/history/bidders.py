@@ -18,7 +18,10 @@ _FROM_POST = ("post_category", "post_skills", "post_employer_id")
 def map_bidders(
     function: Callable[[Bidders], pa.Table], schema: str, market: Market, bids: DataFrame, rows: int, *carried: str
 ) -> DataFrame:
-    """Calls `function` on buckets of whole contractors. `bids` has about `rows` rows, and `carried` go along."""
+    """Calls `function` on buckets of whole contractors.
+
+    `rows` estimates the number of bids, and `carried` names further columns of theirs to pass on.
+    """
     time = F.coalesce("bid_at", "post_posted_at").alias(BID_TIME)
     bids = bids.select("post_id", "contractor_id", *_FROM_POST, time, *carried)
     profiles = market.contractors.withColumn("skills", F.array_join("skills", SKILL_SEPARATOR))

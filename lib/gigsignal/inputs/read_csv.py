@@ -17,6 +17,9 @@ from gigsignal.inputs.plan import Plan
 from gigsignal.spark import storage
 from gigsignal.spark.sql_text import ddl, quoted
 
+# Hadoop looks for a checksum file beside each local file. That fails on a name with a colon, or a file edited since.
+_NO_CHECKSUM_FILES = {"fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem", "fs.file.impl.disable.cache": "true"}
+
 
 def read_csv(spark: SparkSession, plan: Plan, columns: list[str]) -> DataFrame:
     """These columns as text, with null for an empty cell, and `BROKEN`."""
@@ -29,7 +32,9 @@ def read_csv(spark: SparkSession, plan: Plan, columns: list[str]) -> DataFrame:
                 location = storage.absolute(unquote(url))
                 yield from CsvFile.inspect(content, location, encoding, wanted).batches(content, columns)
 
-    lines = spark.read.text([storage.spark_glob(file.location) for file in plan.csv_files], lineSep="\n").select(
+    files = [storage.spark_glob(file.location) for file in plan.csv_files]
+    lines = spark.read.options(**_NO_CHECKSUM_FILES).text(files, lineSep="\n")
+    lines = lines.select(
         F.col("_metadata.file_path").alias("url"),
         F.col("_metadata.file_block_start").alias("offset"),
         F.monotonically_increasing_id().alias("number"),

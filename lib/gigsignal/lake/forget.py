@@ -34,9 +34,9 @@ def forget_contractor(lake: Lake, contractor_id: str) -> dict[str, int]:
         remaining |= kind.after_forgetting(tables, contractor_id)
 
     def write(name: str) -> int:
-        if name not in remaining:
+        if name not in remaining and name in run.table_versions:
             return run.table_versions[name]
-        return lake.delta.write(RESULTS[name], remaining[name]).version
+        return lake.delta.write(RESULTS[name], remaining.get(name, tables[name])).version
 
     lake.runs = [other if other is run else other.model_copy(update={"table_versions": {}}) for other in lake.runs]
     lake.claim()

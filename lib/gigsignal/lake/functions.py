@@ -46,9 +46,10 @@ def register(settings: Settings, spark: SparkSession, names: Collection[str] | N
     place = OutputLocation.of(settings)
     run = Published(place, spark).run
     queries = _as_published(place, run) | {RUNS.name: f"SELECT * FROM {place.identifier(RUNS.name)}"}
+    clean = place.as_used_by(run.settings).clean_tables
     for table in CLEAN_TABLES.values():
-        if (names is None or table.name in names) and DeltaTables(spark, place.clean_tables).exists(table.name):
-            queries[table.name] = f"SELECT * FROM {place.clean_tables.identifier(table.name)}"
+        if (names is None or table.name in names) and DeltaTables(spark, clean).exists(table.name):
+            queries[table.name] = f"SELECT * FROM {clean.identifier(table.name)}"
     for name in [*queries, *_FUNCTIONS]:
         if names is None or name in names:
             definition = f"VIEW {name} AS {queries[name]}" if name in queries else _function(place, run, name, name)

@@ -39,8 +39,12 @@ class Lake:
         return self.current
 
     def read(self, name: str) -> DataFrame:
-        """A table as the published run left it."""
-        return self.delta.read(name, self.require_current().table_versions[name])
+        """A table as the published run left it. One that gigsignal did not have then is empty."""
+        versions = self.require_current().table_versions
+        return self.delta.read(name, versions[name]) if name in versions else self.empty(name)
+
+    def empty(self, name: str) -> DataFrame:
+        return small_frame(self.delta.spark, RESULTS[name], [])
 
     def forgotten(self) -> Forgotten:
         rows = self.delta.read(FORGOTTEN.name).collect() if self.delta.exists(FORGOTTEN.name) else []

@@ -2,7 +2,9 @@
 
 import re
 import shlex
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 from gigsignal.errors import SettingsError
 from gigsignal.settings.root import Settings
@@ -23,6 +25,12 @@ class OutputLocation(Namespace):
         folder = None if schema else storage.absolute(settings.output or DEFAULT_OUTPUT)
         work_dir = settings.work_dir and storage.absolute(settings.work_dir)
         return cls(folder, schema, work_dir, _schema(settings.work_schema, "work_schema") or schema)
+
+    def as_used_by(self, run_settings: Mapping[str, Any]) -> "OutputLocation":
+        """The same output, with its work where an earlier run kept it."""
+        work_schema = _schema(run_settings.get("work_schema"), "work_schema") or self.schema
+        work_dir = run_settings["work_dir"] and storage.absolute(run_settings["work_dir"])
+        return replace(self, work_dir=work_dir, work_schema=work_schema)
 
     @property
     def option(self) -> str:

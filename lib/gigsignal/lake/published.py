@@ -71,11 +71,11 @@ class Published:
 
 
 def _row_groups_with(files: ds.FileSystemDataset, column: str, ids: pa.Array, *, repeats: bool) -> ds.FileSystemDataset:
-    """Ids lie in hash order, so statistics rule nothing out. Reading them first spares decoding the other columns."""
+    """Keeps the row groups that hold one of these ids. Ids lie in hash order, so their column has to be read."""
 
     def holds_one(group: ds.ParquetFileFragment) -> bool:
         with group.open() as content:
-            # Only where ids repeat is their dictionary quicker to read than they are.
+            # Where ids repeat, it is quicker to read only their dictionary.
             file = pq.ParquetFile(content, metadata=group.metadata, read_dictionary=[column] if repeats else None)
             chunks = file.read_row_group(group.row_groups[0].id, [column], use_threads=False)[column].chunks
         return any(pc.is_in(chunk.dictionary if repeats else chunk, ids).true_count for chunk in chunks)

@@ -15,7 +15,8 @@ def roll_back(lake: Lake, run_id: str | None) -> RunRecord:
     target = _target(lake, run_id)
 
     def restore(name: str) -> int:
-        version = target.table_versions[name]
+        if (version := target.table_versions.get(name)) is None:  # The run is older than the table.
+            return lake.delta.write(RESULTS[name], lake.empty(name)).version
         if RESULTS[name].kept_by == "model_id":  # Scoring can add to a model's rows, as it does with new skills.
             rows = lake.delta.read(name, version).where(F.col("model_id").isin(target.model_ids))
             return lake.delta.write(RESULTS[name], rows, target.model_ids).version

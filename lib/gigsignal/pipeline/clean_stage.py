@@ -25,22 +25,18 @@ from gigsignal.spark.errors import explained
 from gigsignal.spark.parallel import side_by_side
 from gigsignal.spark.work import WorkFolder
 
+_NAMES = [table.name for table in CLEAN_TABLES.values()]
 _WRITE_ATTEMPTS = 3
 _COMMITS_SEARCHED = 100
 
 
-def clean_tables(spark: SparkSession, place: OutputLocation) -> DeltaTables:
-    retention = {"delta.deletedFileRetentionDuration": f"interval {LONGEST_RUN.days} days"}
-    tables = DeltaTables(spark, place.clean_tables, retention)
-    tables.check_ownership((table.name for table in CLEAN_TABLES.values()), "Name another schema in work_schema.")
-    return tables
-
-
-def erase_clean_tables(tables: DeltaTables) -> None:
+def erase_clean_tables(spark: SparkSession, place: OutputLocation) -> None:
     """Empties the tables, old versions included. The next run fills them again."""
-    present = [table for table in CLEAN_TABLES.values() if tables.exists(table.name)]
-    side_by_side({table.name: partial(tables.write, table, tables.read(table.name).limit(0)) for table in present})
-    tables.erase_old_versions(table.name for table in present)
+    tables = DeltaTables(spark, place.clean_tables)
+    foreign = tables.foreign(_NAMES)
+    own = [table for table in CLEAN_TABLES.values() if table.name not in foreign and tables.exists(table.name)]
+    side_by_side({table.name: partial(tables.write, table, tables.read(table.name).limit(0)) for table in own})
+    tables.erase_old_versions(table.name for table in own)
 
 
 @dataclass
@@ -59,13 +55,17 @@ class CleanStage:
         if not work and not self.plans:
             raise GigsignalError(f"Nothing has been cleaned for {self.place} yet, by this gigsignal. Give --input.")
         if not work:
+            side_by_side({name: partial(self._remove_expired_versions, name) for name in _NAMES})
             sources = {name: fingerprint(self.spark, plan, self.frames.get(name)) for name, plan in self.plans.items()}
             work = self.workspace.stage("clean", (self._rules, sources), self._fill, self._open)
         return open_market(self._opened, Funnel(**work.facts["funnel"])), work.name
 
     @cached_property
     def _tables(self) -> DeltaTables:
-        return clean_tables(self.spark, self.place)
+        retention = {"delta.deletedFileRetentionDuration": f"interval {LONGEST_RUN.days} days"}
+        tables = DeltaTables(self.spark, self.place.clean_tables, retention)
+        tables.check_ownership(_NAMES, "Name another schema in work_schema.")
+        return tables
 
     @cached_property
     def _rules(self) -> dict[str, object]:
@@ -90,7 +90,6 @@ class CleanStage:
             _check_spark_sees(self.spark, folder)
         self.workspace.remove_unclaimed()
         market = clean_market(self.spark, self.settings, store, work.scratch.store, self.frames, self.forgotten)
-        side_by_side({key: partial(self._remove_expired_versions, key, commit) for key, commit in commits.items()})
         work.facts = {"rules": self._rules, "funnel": market.funnel.model_dump(), "commits": commits}
 
     def _write(self, key: str, rows: DataFrame, attempts: int = _WRITE_ATTEMPTS) -> Commit:
@@ -111,7 +110,7 @@ class CleanStage:
 
     def _read(self, key: str, commit: Commit) -> DataFrame | None:
         name = CLEAN_TABLES[key].name
-        history = self._tables.history(name, _COMMITS_SEARCHED) if self._tables.exists(name) else []
+        history = self._history(name)
         writes = writes_among(history)
         if writes and writes[0].userMetadata == commit.token:
             return self._tables.read(name, history[0].version)
@@ -119,9 +118,11 @@ class CleanStage:
         is_recent = any(row.userMetadata == commit.token and not _has_expired(row, share=0.5) for row in writes)
         return self._tables.read(name, commit.version) if is_recent else None
 
-    def _remove_expired_versions(self, key: str, commit: Commit) -> None:
-        name = CLEAN_TABLES[key].name
-        if commit.version and any(map(_has_expired, self._tables.history(name, _COMMITS_SEARCHED))):
+    def _history(self, name: str) -> list[Row]:
+        return self._tables.history(name, _COMMITS_SEARCHED) if self._tables.exists(name) else []
+
+    def _remove_expired_versions(self, name: str) -> None:
+        if any(map(_has_expired, self._history(name))):
             self._tables.vacuum(name)
 
 

@@ -12,7 +12,7 @@ from gigsignal.lake.published import Published
 from gigsignal.lake.rollback import roll_back
 from gigsignal.lake.runs import RunRecord
 from gigsignal.pipeline import console
-from gigsignal.pipeline.clean_stage import clean_tables, erase_clean_tables
+from gigsignal.pipeline.clean_stage import erase_clean_tables
 from gigsignal.pipeline.workspace import Workspace
 from gigsignal.report.files import check_pages_are_ours, write_report
 from gigsignal.settings.root import Settings
@@ -32,14 +32,11 @@ def rollback(settings: Settings, spark: SparkSession | None = None, *, to: str |
 def forget(settings: Settings, spark: SparkSession | None = None, *, contractor: str) -> dict[str, int]:
     """Removes a contractor from the output and from later runs. Returns how many rows left each table."""
     with _open_lake(settings, spark) as lake:
-        # Earlier runs may have kept their work somewhere that these settings do not name.
-        used = [{name: run.settings.get(name) for name in ("work_dir", "work_schema")} for run in lake.runs]
-        places = {OutputLocation.of(settings.model_copy(update=changes)) for changes in [{}, *used]}
         removed = forget_contractor(lake, contractor)
-        for place in places:
+        for place in {lake.place, *(lake.place.as_used_by(run.settings) for run in lake.runs)}:
             storage.remove(f"{place.files}/study/checkpoints")
             Workspace(lake.delta.spark, place.work).remove_all()
-            erase_clean_tables(clean_tables(lake.delta.spark, place))
+            erase_clean_tables(lake.delta.spark, place)
     rows = ", ".join(f"{count:,} from {name}" for name, count in removed.items() if count)
     console.say(
         f"Removed rows: {rows}." if rows else "No published row has that id. Check it: ids are exact text.",

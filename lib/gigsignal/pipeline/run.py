@@ -10,7 +10,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from gigsignal.errors import InputError
+from gigsignal.errors import InputError, PublishError
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.plan import Plan, input_bytes, plan_inputs
 from gigsignal.kinds import KINDS
@@ -24,7 +24,7 @@ from gigsignal.models.kind import ModelKind
 from gigsignal.models.results import Results
 from gigsignal.models.stage import PublishedModel, Stage, StageContext
 from gigsignal.pipeline import console
-from gigsignal.pipeline.clean_stage import CleanStage
+from gigsignal.pipeline.clean_stage import CleanStage, erase_clean_tables
 from gigsignal.pipeline.feasibility import feasibility
 from gigsignal.pipeline.promotion import promote
 from gigsignal.pipeline.workspace import Workspace
@@ -83,6 +83,7 @@ class Run:
         self.workspace = Workspace(self.spark, lake.place.work)
         self._cleaning = CleanStage(self.spark, lake.place, self.workspace, settings, plans, frames, lake.forgotten())
         self._nightly, self._continuing, self._started = nightly, continuing, datetime.now(UTC)
+        self._failures: list[BaseException] = []
 
     def clean(self) -> Market:
         return self._cleaned[0]
@@ -131,6 +132,9 @@ class Run:
     @cached_property
     def _cleaned(self) -> tuple[Market, str]:
         market, version = self._cleaning.run(continuing=self._continuing)
+        if self.lake.forgotten() != self._cleaning.forgotten:
+            erase_clean_tables(self.spark, self.lake.place)
+            raise PublishError("Somebody was forgotten while this run read its input, so it stopped. Run it again.")
         console.say(*market.funnel.lines())
         return market, version
 
@@ -148,7 +152,18 @@ class Run:
             kinds, notes = feasibility(market, self.settings)
             console.say(*notes)
             jobs = {kind.name: partial(self._train_and_choose, kind) for kind in kinds}
-        return side_by_side(jobs), notes
+        try:
+            return side_by_side({name: partial(self._noting_failure, job) for name, job in jobs.items()}), notes
+        finally:
+            self._failures.clear()
+
+    def _noting_failure(self, job: Callable[[], Results]) -> Results:
+        """When one kind fails or is interrupted, the others stop at their next step."""
+        try:
+            return job()
+        except BaseException as failure:
+            self._failures.append(failure)
+            raise
 
     def _train_and_choose(self, kind: ModelKind) -> Results:
         def published() -> PublishedModel | None:
@@ -169,7 +184,13 @@ class Run:
         context, results = StageContext(market, self.settings, published), [result for result, _ in earlier]
 
         def fill(work: WorkFolder, progress: Callable[[str], None]) -> None:
-            stage.write(work, replace(context, progress=progress), *results)
+            def step(doing: str) -> None:
+                if self._failures:
+                    raise self._failures[0]
+                progress(doing)
+
+            step("working")
+            stage.write(work, replace(context, progress=step), *results)
 
         published_versions = published and (published.row["model_id"], self.lake.require_current().table_versions)
         key = clean_version, published_versions, [name for _, name in earlier], stage.settings(self.settings)

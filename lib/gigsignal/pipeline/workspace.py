@@ -24,7 +24,8 @@ LONGEST_RUN = timedelta(days=2)
 """A run claims each folder that it uses, until it publishes or this much time has passed. A claimed folder stays."""
 
 _FOLDER = re.compile(r"[a-z_]+-[0-9a-f]{16}-\d{8}T\d{6}-[0-9a-f]{6}")
-_RECORD = "done.json"
+_TIME = "%Y%m%dT%H%M%S"
+_RECORD, _LAST_USE = "done.json", "last-use"
 
 
 @cache
@@ -33,12 +34,16 @@ def _code_version() -> str:
     return digest([hashlib.sha256(path.read_bytes()).hexdigest() for path in sources] or version("gigsignal"))
 
 
+def _stamp() -> str:
+    return f"{datetime.now(UTC):{_TIME}}-{secrets.token_hex(3)}"
+
+
 class Workspace:
     """Only folders that are named in gigsignal's own pattern are ever read or removed."""
 
     def __init__(self, spark: SparkSession, location: str) -> None:
         self._spark, self.location = spark, location
-        self._claim = f"claim-{time.time():.0f}-{secrets.token_hex(4)}"
+        self._claim = f"claim-{_stamp()}"
         self._seconds: dict[str, float] = {}
         """How long each finished folder that this run uses took to fill, whichever process filled it."""
 
@@ -61,9 +66,9 @@ class Workspace:
         prefix = f"{stage}-{digest(key, _code_version())}-"
         if work := self.reuse(prefix, usable, "reused: its input and settings are unchanged"):
             return work
-        name = f"{prefix}{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(3)}"
+        name = f"{prefix}{_stamp()}"
         work, started = WorkFolder(self._spark, f"{self.location}/{name}"), time.monotonic()
-        storage.write_bytes(f"{work.location}/{self._claim}", b"")
+        self._claim_folder(work)
         try:
             with console.stage(stage) as progress:
                 fill(work, progress)
@@ -72,32 +77,39 @@ class Workspace:
             with suppress(OSError):  # Spark's tasks may still be writing there. A later run will remove it.
                 storage.remove(work.location)
             raise
-        self._record(work, time.monotonic() - started)
+        self._seconds[name] = time.monotonic() - started
+        record = {"facts": work.facts, "schemas": work.schemas, "seconds": self._seconds[name], "code": _code_version()}
+        storage.write_bytes(f"{work.location}/{_RECORD}", json.dumps(record).encode())
         return work
 
     def reuse(self, prefix: str, usable: Callable[[WorkFolder], bool], message: str) -> WorkFolder | None:
         """The latest usable folder that this version of the code has finished, among those whose names start so."""
-        records = {}
+        finished = []
         for name in self._folders(prefix):
             with suppress(FileNotFoundError):
-                records[name] = json.loads(storage.read_bytes(f"{self.location}/{name}/{_RECORD}"))
-        for name in sorted(records, key=lambda name: (name in self._seconds, records[name]["used_at"]), reverse=True):
-            record = records[name]
+                record, last_use = (storage.read_bytes(f"{self.location}/{name}/{f}") for f in (_RECORD, _LAST_USE))
+                finished.append((name in self._seconds, float(last_use), name, json.loads(record)))
+        for in_use, _, name, record in sorted(finished, reverse=True):
             work = WorkFolder(self._spark, f"{self.location}/{name}", record["facts"], record["schemas"])
-            if record.get("code") == _code_version() and usable(work):
-                if name not in self._seconds:
-                    console.announce(f"[{name.partition('-')[0]}] {message}")
-                    storage.write_bytes(f"{work.location}/{self._claim}", b"")
-                    self._record(work, record["seconds"])
-                return work
+            if record["code"] != _code_version() or not usable(work):
+                continue
+            if not in_use:
+                self._claim_folder(work)
+                if not storage.exists(f"{work.location}/{_RECORD}"):  # Another run had just begun to remove it.
+                    continue
+                console.announce(f"[{name.partition('-')[0]}] {message}")
+                self._seconds[name] = record["seconds"]
+            return work
         return None
 
     def remove_unclaimed(self) -> None:
-        expired = time.time() - LONGEST_RUN.total_seconds()
-        for name in self._folders():
+        expired = datetime.now(UTC) - LONGEST_RUN
+        for name in set(self._folders()) - self._seconds.keys():
             with suppress(OSError):  # Another run may be removing it too.
-                claims = [file for file in storage.children(f"{self.location}/{name}") if file.startswith("claim-")]
-                if all(int(claim.split("-")[1]) < expired for claim in claims) and name not in self._seconds:
+                files = storage.children(f"{self.location}/{name}")
+                # An unfinished folder counts as claimed from the time in its name.
+                claims = [file for file in files if file.startswith("claim-")] + [name] * (_RECORD not in files)
+                if all(claim.split("-")[-2] < f"{expired:{_TIME}}" for claim in claims):
                     self._remove(name)
 
     def release(self) -> None:
@@ -109,11 +121,9 @@ class Workspace:
         for name in self._folders():
             self._remove(name)
 
-    def _record(self, work: WorkFolder, seconds: float) -> None:
-        """Marks the folder as finished, and as used just now."""
-        record = {"facts": work.facts, "schemas": work.schemas, "seconds": seconds, "used_at": time.time()}
-        storage.write_bytes(f"{work.location}/{_RECORD}", json.dumps(record | {"code": _code_version()}).encode())
-        self._seconds[work.name] = seconds
+    def _claim_folder(self, work: WorkFolder) -> None:
+        storage.write_bytes(f"{work.location}/{self._claim}", b"")
+        storage.write_bytes(f"{work.location}/{_LAST_USE}", str(time.time()).encode())
 
     def _remove(self, name: str) -> None:
         # The record goes first, so that a kill part-way leaves nothing that looks finished.

@@ -14,7 +14,7 @@ from gigsignal.report.verdicts import HIRING, HIRING_BASELINES, hiring_verdict
 _MOST_ROWS = 12
 _FEWEST_BIDS_IN_A_BIN = 20
 _CLEAR = 1.96
-"""Standard errors from zero."""
+"""A coefficient counts as clear when it is this many standard errors from zero."""
 
 
 def sections(published: Published, model_id: str, measured: Measured | None) -> list[Section]:

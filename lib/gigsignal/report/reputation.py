@@ -81,7 +81,7 @@ def skill_map(skills: pd.DataFrame, labels: list[str]) -> Section:
 
 
 def _labels_with_room(names: list[str], points: np.ndarray) -> Iterator[tuple[str, Bbox]]:
-    """Each name above or below its point, unless earlier names have taken both places. In inches."""
+    """Places each name above or below its point, and omits it if both places are taken. Sizes are in inches."""
     taken: list[Bbox] = []
     for name, (x, y) in zip(names, points, strict=True):
         name = _shortened(name, _LONGEST_LABEL)

@@ -51,10 +51,10 @@ ATTRIBUTES = {
     ),
 }
 BY_COUNTRY = ("country_match", "same_country")
-"""Excluding the first excludes both, and the country audit takes both away."""
+"""Excluding country_match also excludes same_country. The country audit sets both to 0."""
 
 DROPPED = "Dropped attributes"
-"""How a run's note on those that its input cannot give begins. The report gives that note a section of its own."""
+"""The opening words of the note on attributes that the input cannot give. The report gives it a section of its own."""
 
-RESERVED_NAMES = frozenset([*ATTRIBUTES, *BIDS.names, *FROM_POST, "run_id"])
+RESERVED_NAMES = frozenset([*ATTRIBUTES, *BIDS.names, *FROM_POST, "posted_at", "run_id"])
 """Names that an extra feature cannot take."""

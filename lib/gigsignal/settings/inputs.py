@@ -54,7 +54,7 @@ class InputSettings(TextFormat):
     contracts: InputSource = InputSource()
 
     def source(self, table: str) -> InputSource:
-        """A table's settings, with the spelling of all inputs wherever it has none of its own."""
+        """A table's settings. Its encoding, decimal mark and date order default to those under `inputs`."""
         own: InputSource = getattr(self, table)
         return own.model_copy(update=self.model_dump(include=set(TextFormat.model_fields) - own.model_fields_set))
 

@@ -1,4 +1,4 @@
-"""How to train. `hiring.settings` explains each field to users."""
+"""How to train. `settings/hiring.py` explains each field to users."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ class NetworkRecipe:
         return self.members or (3 if pools < _LARGE_MARKET else 2)
 
     def schedules(self, pools: int) -> list[int]:
-        """The numbers of epochs to try in turn. A large market takes enough steps in the shortest."""
+        """The numbers of epochs to try in turn. A large market needs only 3, as each has many steps."""
         return [self.epochs] if self.epochs else [3, 8] if pools < _LARGE_MARKET else [3]
 
     def batch_size_for(self, pools: int) -> int:

@@ -23,7 +23,7 @@ class Settings(SettingsGroup):
     work_dir: str | None = None
     """Where work files go, and with `--schema` the report. The driver and executors must all reach it."""
     work_schema: str | None = None
-    """With `output_schema`: another `[catalog.]schema` for the clean input tables, which otherwise lie in that one."""
+    """With `--schema`: a `[catalog.]schema` for the clean tables, in place of that one. Each output needs its own."""
     seed: int = Field(0, ge=0, lt=2**31)
     """The same input and seed give the same splits, features and, to rounding on one device, scores."""
     max_reject_share: float = Field(0.05, ge=0, le=1)

@@ -31,7 +31,7 @@ def spread(rows: DataFrame, bucket: Column, count: int) -> DataFrame:
     """Shuffles the rows so that each of the buckets 0 to `count` - 1 is a task. Its number is kept in `BUCKET`."""
     rows = rows.withColumn(BUCKET, bucket.cast("int"))
     if rows.sparkSession.version.startswith("4.0"):
-        # Spark 4.0 can only place rows by their hash. Spare partitions make it rare for two buckets to share one.
+        # Spark 4.0 can only place rows by their hash. With spare partitions, most buckets still get their own.
         return rows.repartition(4 * count, BUCKET)
     return rows.repartitionById(count, BUCKET)
 

@@ -51,15 +51,17 @@ class DeltaTables:
             return self.spark.catalog.tableExists(self.place.identifier(name))
         return self.place.has_commit(name)
 
-    def check_ownership(self, names: Iterable[str], remedy: str) -> None:
-        """Must precede any write. It also notes which tables are in an earlier format."""
+    def foreign(self, names: Iterable[str]) -> list[str]:
+        """Those that are somebody else's. This must precede any write, because it also notes earlier formats."""
         formats = side_by_side({name: partial(self._format, name) for name in names})
-        if foreign := [name for name, found in formats.items() if found is None]:
-            raise PublishError(
-                f"{self.place} already holds {', '.join(foreign)}, which gigsignal did not write. "
-                f"Nothing was changed. {remedy}"
-            )
         self._outdated = {name for name, found in formats.items() if found != str(FORMAT)}
+        return [name for name, found in formats.items() if found is None]
+
+    def check_ownership(self, names: Iterable[str], remedy: str) -> None:
+        if foreign := ", ".join(self.foreign(names)):
+            raise PublishError(
+                f"{self.place} already holds {foreign}, which gigsignal did not write. Nothing was changed. {remedy}"
+            )
 
     def read(self, name: str, version: int | None = None) -> DataFrame:
         as_of = "" if version is None else f" VERSION AS OF {version}"
@@ -77,7 +79,7 @@ class DeltaTables:
                 writer = writer.tableProperty(key, value)
             writer.using("delta").createOrReplace()
         elif not table.kept_by:
-            writer.overwrite(F.lit(True))
+            writer.option("overwriteSchema", self._has_lost_columns(table)).overwrite(F.lit(True))
         elif replacing:
             writer.overwrite(F.col(table.kept_by).isin(list(replacing)))
         else:
@@ -105,6 +107,11 @@ class DeltaTables:
     def create_schema(self) -> None:
         if self.place.schema and not self.spark.catalog.databaseExists(self.place.identifier()):
             self.spark.sql(f"CREATE SCHEMA IF NOT EXISTS {self.place.identifier()}")
+
+    def _has_lost_columns(self, table: Table) -> bool:
+        """Whether an earlier write brought other columns, such as extra features, that this one does not."""
+        stored = self.read(table.name).schema.fields if table.other_columns else []
+        return any(f.metadata.get("comment") == table.other_columns and f.name not in table.columns for f in stored)
 
     def _own_commit(self, table: Table, token: str, *, may_be_dropped: bool) -> Commit:
         """Auto compaction, or another run, may have committed since, so the write is found by its token."""

@@ -10,7 +10,7 @@ _JOBS_AT_ONCE = 4
 
 
 def side_by_side(jobs: Mapping[str, Callable[[], Result]]) -> dict[str, Result]:
-    """The first job runs in the calling thread, where Ctrl-C reaches it. After a failure, no further job starts."""
+    """The first job runs in the calling thread, where Ctrl-C reaches it. If it fails, waiting jobs are dropped."""
     threads = ThreadPoolExecutor(_JOBS_AT_ONCE - 1)
     try:
         started = {name: threads.submit(job) for name, job in list(jobs.items())[1:]}
