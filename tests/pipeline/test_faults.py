@@ -27,7 +27,8 @@ def test_a_driver_killed_in_any_stage_leaves_the_output_whole_and_its_work_reusa
             while stage == "publish" and DeltaTable(output / "bid_scores").version() == 0:
                 time.sleep(0.1)
             kill(process)
-        assert ("[clean] reused" in log.read_text()) == (stage != "clean")
+        # The first attempt is killed while it cleans, so the second has to clean again.
+        assert ("[clean] reused" in log.read_text()) == (stage not in stages[:2])
         assert_whole(output, published)
     with running(command, log) as process:
         assert finish(process, log).count("reused") == len(stages) + 2
