@@ -114,7 +114,9 @@ def standalone_cluster(folder, names=("first", "second")):
     """A master, and a single-core worker for each name."""
 
     def start(role, name, *options):
-        command = [SPARK / "bin/spark-class", f"org.apache.spark.deploy.{role}", "--host", "127.0.0.1"]
+        # Spark speculates only on another host, so the second worker goes by loopback's other name.
+        host = "localhost" if name == "second" else "127.0.0.1"
+        command = [SPARK / "bin/spark-class", f"org.apache.spark.deploy.{role}", "--host", host]
         command += ["--webui-port", free_port(), *options]
         java = f"{QUICK_START} -Dspark.master.rest.enabled=false"
         return stack.enter_context(running(command, folder / f"{name}.log", SPARK_DAEMON_JAVA_OPTS=java))

@@ -24,9 +24,9 @@ def light(tmp_path_factory):
 
 
 @pytest.mark.deployment
-def test_spark_submit_on_two_workers_with_speculation_equals_a_local_run(light, simulated, published, tmp_path):
+def test_spark_submit_on_two_workers_equals_a_local_run(light, simulated, published, tmp_path):
     with standalone_cluster(tmp_path) as cluster:
-        job, log = cluster.submit("run", *light, "--input", simulated, "--output", tmp_path / "out", conf=SPECULATION)
+        job, log = cluster.submit("run", *light, "--input", simulated, "--output", tmp_path / "out")
         with job as process:
             assert "Published run" in finish(process, log)
     assert_same_results(opened(tmp_path / "out"), published, **TO_ROUNDING)
@@ -49,12 +49,12 @@ def test_each_job_runs_alone_on_workers_that_have_only_python(simulated, publish
 
 
 @pytest.mark.slow
-def test_losing_a_worker_and_training_on_an_executor_change_nothing(light, simulated, published, tmp_path):
+def test_speculation_losing_a_worker_and_training_on_an_executor_change_nothing(light, simulated, published, tmp_path):
     with standalone_cluster(tmp_path) as cluster:
         options = "--input", simulated, "--output", tmp_path / "out", "--set", "train_on=executor"
         job, log = cluster.submit("run", *light, *options, conf=SPECULATION)
         with job as process:
-            wait_for("[features] started", log, process)
+            wait_for("[score_bids] started", log, process)
             time.sleep(2)
             kill(cluster.workers[0])
             said = finish(process, log)
