@@ -7,6 +7,7 @@ from functools import partial
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from gigsignal.inputs.forgotten import Forgotten, erase
 from gigsignal.inputs.formats import detect_formats
 from gigsignal.inputs.funnel import Funnel, TableCount
 from gigsignal.inputs.market import Market, open_market
@@ -15,7 +16,7 @@ from gigsignal.inputs.periods import period_count, with_period
 from gigsignal.inputs.plan import plan_inputs
 from gigsignal.inputs.pools import check_career_lengths, count_pools, form_pools
 from gigsignal.inputs.read import RawTable, read_input
-from gigsignal.inputs.rows import CONTENT, Forgotten, deduplicate, erase, refuse, typed_rows
+from gigsignal.inputs.rows import CONTENT, deduplicate, refuse, typed_rows
 from gigsignal.inputs.tables import CLEAN_TABLES, PERIOD, REASON, ROW, ROW_STATUS, USED
 from gigsignal.inputs.tally import Currency, check_currencies, tally
 from gigsignal.settings.input_tables import FROM_POST, INPUT_TABLES, MAX_CONTRACTS_PER_CONTRACTOR, SUB_RATINGS
@@ -88,7 +89,7 @@ class _Cleaning:
             if plan.files and plan.files.format in ("csv", "json"):
                 frame = self.scratch(frame.drop(*(column for column, kind in frame.dtypes if kind == "void")), name)
             rows = typed_rows(frame, plan, detect_formats(frame, plan), self.settings.ratings.scale)
-        return rows if name == "posts" else erase(rows, self.forgotten)
+        return erase(rows, name, self.forgotten)
 
     def _deduplicated(self, name: str, rows: DataFrame) -> DataFrame:
         if name not in self.raw:

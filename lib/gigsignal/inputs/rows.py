@@ -1,7 +1,6 @@
 """Parses the input's rows, and gives each a status: used, duplicate, repeat, forgotten, or refused with a reason."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
@@ -11,29 +10,11 @@ from gigsignal.errors import InputError
 from gigsignal.inputs.csv_file import BROKEN
 from gigsignal.inputs.parse import is_allowed, is_blank, no_value, parse
 from gigsignal.inputs.plan import Plan
-from gigsignal.inputs.tables import REASON, REFUSED, ROW, ROW_STATUS, USED
+from gigsignal.inputs.tables import BROKEN_LINE, REASON, REFUSED, ROW, ROW_STATUS, USED
 from gigsignal.settings.input_tables import ColumnKind, InputTable
 
 CONTENT = "_content"
 """A hash of a row's values."""
-BROKEN_LINE = "the line is broken, or has too few or too many cells"
-
-
-@dataclass(frozen=True)
-class Forgotten:
-    """People who must not appear in any later run, as SHA-256 hashes of a salt and their id."""
-
-    salt: str = ""
-    hashes: Sequence[str] = ()
-
-    def owns(self, reason: Column, row: Column) -> Column:
-        """Whether a row is one of theirs: by its `contractor_id` or, in a broken line, by any of its words."""
-        words = F.concat(*[F.split(row, separators) for separators in (r"""\s*[,;|\t"]\s*""", r"[\s,:{}]")])
-        in_broken_line = (reason == BROKEN_LINE) & F.exists(words, self._includes)
-        return F.coalesce(self._includes(F.col("contractor_id")) | in_broken_line, F.lit(False))
-
-    def _includes(self, contractor_id: Column) -> Column:
-        return F.sha2(F.concat(F.lit(self.salt), contractor_id), 256).isin(*self.hashes)
 
 
 def typed_rows(
@@ -97,12 +78,3 @@ def refuse(rows: DataFrame, table: InputTable, condition: Column, reason: str) -
     refused = (F.col(ROW_STATUS) == USED) & condition
     values = {ROW_STATUS: F.lit(REFUSED), REASON: F.lit(reason), ROW: F.to_json(F.struct(*table.names))}
     return rows.withColumns({name: F.when(refused, value).otherwise(F.col(name)) for name, value in values.items()})
-
-
-def erase(rows: DataFrame, forgotten: Forgotten) -> DataFrame:
-    """Empties a forgotten person's rows, which stay only to be counted."""
-    if not forgotten.hashes:
-        return rows
-    kept = [F.when(~F.col("_theirs"), F.col(name)).alias(name) for name in rows.columns if name != ROW_STATUS]
-    status = F.when(F.col("_theirs"), "forgotten").otherwise(F.col(ROW_STATUS))
-    return rows.withColumn("_theirs", forgotten.owns(F.col(REASON), F.col(ROW))).select(*kept, status.alias(ROW_STATUS))

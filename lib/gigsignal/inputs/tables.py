@@ -5,6 +5,7 @@ from gigsignal.spark.tables import Columns, Table
 
 ROW_STATUS, REASON, ROW, PERIOD = "_status", "_reason", "_row", "_period"
 USED, REFUSED = "used", "refused"
+BROKEN_LINE = "the line is broken, or has too few or too many cells"
 
 _STATUS = {
     ROW_STATUS: ("string", "used, duplicate, repeat, withdrawn, forgotten or refused. Models read only used rows"),

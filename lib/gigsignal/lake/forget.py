@@ -5,7 +5,7 @@ import secrets
 
 from pyspark.sql import functions as F
 
-from gigsignal.inputs.rows import Forgotten
+from gigsignal.inputs.forgotten import Forgotten
 from gigsignal.kinds import KINDS
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.tables import FORGOTTEN, RESULTS

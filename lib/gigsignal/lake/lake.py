@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from gigsignal.errors import GigsignalError, PublishError
-from gigsignal.inputs.rows import Forgotten
+from gigsignal.inputs.forgotten import Forgotten
 from gigsignal.lake.functions import define_in_schema
 from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.runs import RunRecord, published_run, read_runs

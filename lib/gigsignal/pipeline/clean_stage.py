@@ -11,10 +11,10 @@ from pyspark.sql import DataFrame, Row, SparkSession
 from gigsignal.errors import GigsignalError, SettingsError
 from gigsignal.inputs.clean import clean_market
 from gigsignal.inputs.fingerprint import fingerprint
+from gigsignal.inputs.forgotten import Forgotten
 from gigsignal.inputs.funnel import Funnel
 from gigsignal.inputs.market import Market, open_market
 from gigsignal.inputs.plan import Plan
-from gigsignal.inputs.rows import Forgotten
 from gigsignal.inputs.tables import CLEAN_TABLES
 from gigsignal.lake.location import OutputLocation
 from gigsignal.pipeline.workspace import LONGEST_RUN, Workspace

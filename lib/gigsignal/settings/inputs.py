@@ -48,6 +48,8 @@ class InputSource(TextFormat):
 
 
 class InputSettings(TextFormat):
+    shared_ids: bool | None = None
+    """Whether employer 17 and contractor 17 are one person."""
     posts: InputSource = InputSource()
     bids: InputSource = InputSource()
     contractors: InputSource = InputSource()

@@ -30,6 +30,8 @@ class Settings(SettingsGroup):
     """When more than this share of any table is refused, the run stops before training."""
     max_shrink_share: float = Field(0.2, ge=0, le=1)
     """`score` stops when an input table has lost more than this share of its rows since the published run."""
+    keep_days: int = Field(35, ge=1)
+    """For how many days a run can be restored by `rollback`. The tables keep replaced files for this long."""
     keep_better_model: bool = True
     """Whether a better published model stays when a retrained one fails to beat its baselines on validation."""
     train_on: Literal["auto", "driver", "executor"] = "auto"
