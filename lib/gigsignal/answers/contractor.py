@@ -10,7 +10,7 @@ from gigsignal.answers.expertise import published_competencies, score_of
 from gigsignal.errors import GigsignalError
 from gigsignal.lake.published import Published
 
-_SHOWN_DATES, _SHOWN_MOVES = 8, 8
+_SHOWN_DATES, _SHOWN_MOVES, _SHOWN_SKILLS = 8, 8, 10
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class ContractorExplanation:
     """Today's rows of `reputations` with each competency's label, sorted by falling evidence."""
     history: pd.DataFrame
     """The rows of `reputation_history` in time order, with `change`: expected_rating less the one before."""
+    skills: pd.DataFrame
+    """Today's rows of `skill_reputations`, the most practised first. They are what `expertise` gives for each skill."""
 
     def render(self) -> str:
         now, contracts = self.competencies, self.history.post_id.nunique()
@@ -38,6 +40,13 @@ class ContractorExplanation:
             "A rating is the one to expect, with its standard error, before any skill's offset. Evidence counts "
             "contracts by their weight in the competency."
         )
+        if len(self.skills):
+            parts.insert(1, self._in_skills())
+            legend = (
+                "A rating is the one to expect, with its standard error, and the cautious rating is the lower end of "
+                "its 80% interval. A competency's rating is for a skill in it that the contractor has not been rated "
+                "in, before that skill's offset. Evidence counts contracts by their weight in the competency."
+            )
         if contracts:
             parts += [self._over_time(names), self._moves(names)]
             legend += (
@@ -45,6 +54,18 @@ class ContractorExplanation:
                 "market's level. A change is all that happened since the rating before."
             )
         return "\n\n".join([*parts, text.paragraph(legend)])
+
+    def _in_skills(self) -> str:
+        shown, others = self.skills.head(_SHOWN_SKILLS), len(self.skills) - _SHOWN_SKILLS
+        columns = {
+            "skill": shown.skill,
+            "rating today": _estimates(shown),
+            "cautious": shown.cautious_rating.map("{:.2f}".format),
+            "score": shown.score.map("{:.2f}".format),
+            "contracts": shown.contracts,
+            "latest": shown.last_task_at.dt.strftime("%Y-%m-%d"),
+        }
+        return text.table(columns, left_aligned=["skill"]) + f"\nand {others:,} more" * (others > 0)
 
     def _over_time(self, names: pd.Series) -> str:
         posts = self.history.post_id.unique()
@@ -86,12 +107,20 @@ def explain_contractor(published: Published, contractor_id: str) -> ContractorEx
     before = history.groupby("competency_id").expected_rating.shift()
     history["change"] = history.expected_rating - before.fillna(history.competency_id.map(competencies.entry_rating))
     now = now.sort_values(["evidence", "competency_id"], ascending=[False, True], ignore_index=True)
-    return ContractorExplanation(contractor_id, now, history.drop(columns="seen"))
+    return ContractorExplanation(contractor_id, now, history.drop(columns="seen"), _skills(published, contractor_id))
+
+
+def _skills(published: Published, contractor_id: str) -> pd.DataFrame:
+    columns = ["skill", "contracts", "last_task_at", "expected_rating", "cautious_rating", "score", "uncertainty"]
+    if published.run.format_version == 1:
+        return pd.DataFrame(columns=columns)
+    rows = published.table("skill_reputations", columns, contractor_id=[contractor_id])
+    return rows.sort_values(["contracts", "skill"], ascending=[False, True], ignore_index=True)
 
 
 def _newcomer(competencies: pd.DataFrame) -> pd.DataFrame:
     entry = competencies.rename(columns={"entry_rating": "expected_rating", "entry_uncertainty": "uncertainty"})
-    return entry.assign(score=score_of(entry.expected_rating, competencies), state=0, evidence=0.0).reset_index()
+    return entry.assign(score=score_of(entry.entry_level, competencies), state=0, evidence=0.0).reset_index()
 
 
 def _estimates(rows: pd.DataFrame) -> list[str]:

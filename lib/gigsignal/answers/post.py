@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gigsignal.answers import text
-from gigsignal.answers.expertise import expertise
+from gigsignal.answers.expertise import expertise_of_bidders
 from gigsignal.answers.pool import Pool, describe, skills_of
 from gigsignal.answers.shapley import MISSING, contributions
 from gigsignal.lake.published import Published
@@ -88,7 +88,7 @@ def explain_post(published: Published, post_id: str) -> PostExplanation:
     bids["utility_gap"] = bids.contractor_id.map(parts.sum(axis=1))
     reputation = ["expected_rating", "score", "evidence"]
     if published.run.model_id("reputation"):
-        experts = expertise(published, skills_of(pool.post), list(bids.contractor_id))
+        experts = expertise_of_bidders(published, skills_of(pool.post), list(bids.contractor_id))
         bids = bids.merge(experts[["contractor_id", *reputation]], on="contractor_id")
     else:
         bids[reputation] = np.nan

@@ -37,7 +37,7 @@ def define_in_schema(spark: SparkSession, place: OutputLocation, run: RunRecord)
 def _function(place: OutputLocation, run: RunRecord, name: str, identifier: str) -> str:
     """It reads the versions that the run recorded, so it never mixes runs, even while another is publishing."""
     tables = {table: f"({query})" for table, query in _as_published(place, run).items()}
-    return definition(name, identifier, tables, run.model_id("reputation"))
+    return definition(name, identifier, tables, run)
 
 
 def _as_published(place: OutputLocation, run: RunRecord) -> dict[str, str]:

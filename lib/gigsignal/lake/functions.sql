@@ -1,38 +1,34 @@
 FUNCTION {name}(skills ARRAY<STRING>)
 RETURNS TABLE (
   contractor_id STRING, rank INT, expected_rating DOUBLE, score DOUBLE, uncertainty DOUBLE, evidence DOUBLE,
-  last_task_at TIMESTAMP, unknown_skills ARRAY<STRING>
+  last_task_at TIMESTAMP, unknown_skills ARRAY<STRING>, skill_contracts INT, cautious_rating DOUBLE
 )
-COMMENT 'Rated contractors, best first by the rating to expect from them on a task with these skills'
+COMMENT 'Rated contractors, best first: those rated in these skills, and then the others, by their cautious rating'
 RETURN
   WITH asked AS (SELECT expertise.skills AS skills),
-  {mixture},
-  estimates AS (
-    SELECT r.contractor_id, sum(m.weight * r.expected_rating) AS expertise, sum(m.weight * r.uncertainty) AS uncertainty,
-      sum(m.weight * r.evidence) AS evidence, max(r.last_task_at) AS last_task_at, m.unknown_skills, {constants}
-    FROM {reputations} r JOIN mixture m USING (competency_id)
-    GROUP BY r.contractor_id, m.unknown_skills
+  candidates AS (SELECT * FROM {reputations}),
+  {estimates},
+  finished AS (
+    SELECT contractor_id, {finished} FROM in_competencies LEFT JOIN in_skills USING (contractor_id) CROSS JOIN constants
+    WHERE known_skills > 0 OR size(unknown_skills) = 0
   )
-  SELECT contractor_id, {ranking}, uncertainty, evidence, last_task_at, unknown_skills
-  FROM estimates ORDER BY rank;
+  SELECT contractor_id, {ranked}, uncertainty, evidence, last_task_at, unknown_skills, skill_contracts, {cautious}
+  FROM finished ORDER BY rank;
 
 FUNCTION {name}(post_id STRING)
 RETURNS TABLE (
-  contractor_id STRING, rank INT, expected_rating DOUBLE, score DOUBLE, evidence DOUBLE, probability DOUBLE
+  contractor_id STRING, rank INT, expected_rating DOUBLE, score DOUBLE, evidence DOUBLE, probability DOUBLE,
+  skill_contracts INT, cautious_rating DOUBLE, unknown_skills ARRAY<STRING>
 )
-COMMENT 'The bidders on a post, best first by the rating to expect from them, with their chance of being hired'
+COMMENT 'The bidders on a post, in the order of expertise() for its skills, with their chance of being hired'
 RETURN
   WITH asked AS (SELECT p.skills FROM {pools} p WHERE p.post_id = shortlist.post_id),
-  {mixture},
-  estimates AS (
-    SELECT b.contractor_id, max(b.probability) AS probability,
-      sum(m.weight * coalesce(r.expected_rating, m.entry_rating)) AS expertise,
-      coalesce(sum(m.weight * r.evidence), 0) AS evidence, {constants}
-    FROM {bid_scores} b
-    LEFT JOIN mixture m ON TRUE
-    LEFT JOIN {reputations} r ON r.contractor_id = b.contractor_id AND r.competency_id = m.competency_id
-    WHERE b.post_id = shortlist.post_id
-    GROUP BY b.contractor_id
+  bidders AS (SELECT b.contractor_id, b.probability FROM {bid_scores} b WHERE b.post_id = shortlist.post_id),
+  candidates AS (SELECT /*+ BROADCAST(bidders) */ * FROM {reputations} LEFT SEMI JOIN bidders USING (contractor_id)),
+  {estimates},
+  finished AS (
+    SELECT contractor_id, probability, {finished} FROM bidders
+    LEFT JOIN in_competencies USING (contractor_id) LEFT JOIN in_skills USING (contractor_id) CROSS JOIN constants
   )
-  SELECT contractor_id, {ranking}, evidence, probability
-  FROM estimates ORDER BY rank
+  SELECT contractor_id, {ranked}, evidence, probability, skill_contracts, {cautious}, unknown_skills
+  FROM finished ORDER BY rank

@@ -1,43 +1,106 @@
-"""The text of the SQL functions `expertise` and `shortlist`."""
+"""The text of the SQL functions `expertise` and `shortlist`. `answers/expertise.py` computes the same in Python."""
 
 from collections.abc import Mapping
 from importlib.resources import files
 
+from gigsignal.lake.runs import RunRecord
+from gigsignal.reputation.scale import CAUTION, CONSTANTS, NO_MARGIN, score_sql, within_scale_sql
+from gigsignal.spark.sql_text import literal
+
 FUNCTIONS = ("expertise", "shortlist")
 
-# The skill set in `asked`, as a weight for each competency.
-_MIXTURE = """
+# From the skill set in `asked`, and the rows of `reputations` in `candidates`, to the terms of each contractor's level.
+_ESTIMATES = """
   names AS (
-    SELECT array_except(transform(coalesce(skills, array()), s -> lower(trim(s))), array('', NULL)) AS names FROM asked
+    SELECT DISTINCT coalesce(try_element_at({aliases}, name), name) AS skill
+    FROM (SELECT lower(trim(regexp_replace(given, {spaces}, ' '))) AS name FROM asked, LATERAL explode(skills) e(given))
+    WHERE name != ''
   ),
-  known AS (
-    SELECT competency_id, avg(weight) AS weight, avg(rating_offset) AS rating_offset, collect_list(skill) AS skills
-    FROM {skills} JOIN names ON array_contains(names, skill) GROUP BY competency_id
+  placed AS (
+    SELECT skill, competency_id, weight, rating_offset
+    FROM names LEFT JOIN (SELECT * FROM {skills} WHERE model_id = '{model_id}') USING (skill)
   ),
+  model AS (SELECT * FROM {competencies} WHERE model_id = '{model_id}'),
   mixture AS (
-    SELECT c.competency_id, coalesce(k.weight, c.share) AS weight,
-      coalesce(k.rating_offset, c.no_skill_offset) AS rating_offset,
-      array_except(names, coalesce(k.skills, array())) AS unknown_skills,
-      c.entry_rating, c.score_center, c.score_scale, c.rating_min, c.rating_max
-    FROM {competencies} c CROSS JOIN names LEFT JOIN known k ON k.competency_id = c.competency_id
-    WHERE c.model_id = '{model_id}'
+    SELECT competency_id, coalesce(avg(weight), max(share)) AS weight
+    FROM model LEFT JOIN placed USING (competency_id) GROUP BY competency_id
+  ),
+  constants AS (
+    SELECT * FROM (
+      SELECT count(DISTINCT if(weight IS NULL, NULL, skill)) AS known_skills, avg(rating_offset) AS skills_offset,
+        sort_array(collect_list(if(weight IS NULL, skill, NULL))) AS unknown_skills
+      FROM placed
+    ) CROSS JOIN (SELECT {constants} FROM model)
+  ),
+  in_competencies AS (
+    SELECT /*+ BROADCAST(mixture) */ contractor_id, sum(weight * level) AS mixed_level,
+      sum(weight * uncertainty * uncertainty) AS variance, sum(weight * evidence) AS mixed_evidence,
+      max(last_task_at) AS last_task_at, max(overall_shift) AS overall_shift,
+      max(overall_variance_explained) AS overall_explained
+    FROM candidates JOIN mixture USING (competency_id) GROUP BY contractor_id
+  ),
+  in_skills AS (
+    SELECT /*+ BROADCAST(names) */ contractor_id, sum(level_shift) AS shift, sum(variance_explained) AS explained,
+      size(array_distinct(flatten(collect_list(contract_numbers)))) AS contracts
+    FROM {skill_reputations} JOIN names USING (skill) GROUP BY contractor_id
   )"""
-# These are all numbers, because an aggregate of an array would make Spark sort every row.
-_CONSTANTS = ("rating_offset", "score_center", "score_scale", "rating_min", "rating_max")
-# Expertise is rounded so that the order of a sum cannot break a tie. A hash breaks it, so that no id is favoured.
-_RANKING = """
-    CAST(row_number() OVER (ORDER BY round(expertise, 9) DESC, xxhash64(contractor_id)) AS INT) AS rank,
-    least(greatest(expertise + rating_offset, rating_min), rating_max) AS expected_rating,
-    1 / (1 + exp((score_center - expertise) / score_scale)) AS score"""
+_FINISHED = """
+      coalesce(mixed_level, {entry_level})
+        + coalesce(if(known_skills = 0, overall_shift, shift / known_skills), 0) AS level,
+      sqrt(coalesce(variance, entry_uncertainty * entry_uncertainty)
+        - coalesce(if(known_skills = 0, overall_explained, explained / known_skills), 0)) AS uncertainty,
+      level + coalesce(skills_offset, no_skill_offset) AS expected, expected - {caution} * uncertainty AS cautious,
+      coalesce(mixed_evidence, 0) AS evidence, coalesce(contracts, {no_contracts}) AS skill_contracts,
+      last_task_at, unknown_skills, {constants}"""
+# Levels are rounded so that the order of a sum cannot break a tie. A hash breaks it, so that no id is favoured.
+_RANK = """CAST(row_number() OVER (
+      ORDER BY skill_contracts > 0 DESC, round(coalesce(cautious, expected), 9) DESC, sha2(contractor_id, 256)
+    ) AS INT) AS rank"""
+
+# Tables in format 1 know nothing of single skills. They rank as they did, and the columns that need more are null.
+_FORMAT_1_TABLES = {
+    "reputations": """(
+      SELECT contractor_id, competency_id, uncertainty, evidence, last_task_at, expected_rating AS level,
+        0D AS overall_shift, 0D AS overall_variance_explained
+      FROM {reputations})""",
+    "competencies": f"""(
+      SELECT competency_id, model_id, share, no_skill_offset, entry_uncertainty, rating_min, rating_max, score_center,
+        score_scale, entry_rating AS entry_level, {NO_MARGIN}D AS end_margin
+      FROM {{competencies}})""",
+    "skill_reputations": """(
+      SELECT '' AS contractor_id, '' AS skill, 0D AS level_shift, 0D AS variance_explained, array(0) AS contract_numbers
+      WHERE FALSE)""",
+}
 
 
-def definition(name: str, identifier: str, tables: Mapping[str, str], model_id: str | None) -> str:
-    """What follows CREATE. `tables` holds a subquery for each table that the published run has."""
+def definition(name: str, identifier: str, tables: Mapping[str, str], run: RunRecord) -> str:
+    """What follows CREATE. `tables` holds a subquery for each table that the run has."""
+    is_format_1 = run.format_version == 1
+    if is_format_1:
+        tables = {**tables, **{table: query.format(**tables) for table, query in _FORMAT_1_TABLES.items()}}
+    constants = [*CONSTANTS, "entry_level", "entry_uncertainty", "no_skill_offset"]
+    estimates = _ESTIMATES.format(
+        **tables,
+        model_id=run.model_id("reputation"),
+        aliases=f"map({', '.join(literal(text) for pair in {'': '', **run.skill_aliases}.items() for text in pair)})",
+        spaces=literal(r"[\s\p{Z}]+"),
+        constants=", ".join(f"max({constant}) AS {constant}" for constant in constants),
+    )
+    finished = _FINISHED.format(
+        entry_level="(SELECT sum(weight * entry_level) FROM mixture JOIN model USING (competency_id))"
+        if is_format_1
+        else "entry_level",
+        caution="NULL" if is_format_1 else f"{CAUTION}D",
+        no_contracts="NULL" if is_format_1 else 0,
+        constants=", ".join(CONSTANTS),
+    )
+    expected, cautious = (within_scale_sql(level, *CONSTANTS[:3]) for level in ("expected", "cautious"))
     template = files("gigsignal.lake").joinpath("functions.sql").read_text().split(";")[FUNCTIONS.index(name)]
     return template.format(
         **tables,
         name=identifier,
-        mixture=_MIXTURE.format(**tables, model_id=model_id),
-        constants=", ".join(f"max(m.{constant}) AS {constant}" for constant in _CONSTANTS),
-        ranking=_RANKING,
+        estimates=estimates,
+        finished=finished,
+        ranked=f"{_RANK}, {expected} AS expected_rating, {score_sql('level', *CONSTANTS[3:])} AS score",
+        cautious=f"{cautious} AS cautious_rating",
     )

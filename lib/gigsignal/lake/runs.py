@@ -40,6 +40,10 @@ class RunRecord(BaseModel, extra="allow"):
     def model_ids(self) -> list[str]:
         return [model_id for kind in KINDS if (model_id := self.model_id(kind.name))]
 
+    @property
+    def skill_aliases(self) -> dict[str, str]:
+        return self.settings["inputs"].get("skill_aliases", {})
+
     def model_id(self, kind: str) -> str | None:
         return getattr(self, f"{kind}_model_id", None)
 

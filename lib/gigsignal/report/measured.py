@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-_SPLITS = ("test", "new", "validation", "train")
+_SPLITS = ("forward", "test", "new", "validation", "train")
 
 
 @dataclass(frozen=True)
@@ -13,13 +13,23 @@ class Measured:
     count: int
     """The pools or tasks in it."""
     rows: pd.DataFrame
+    by_split: "Measured | None" = None
+    """Beside a forward trial, which measures only accuracy: the published model's own figures."""
 
     @classmethod
     def of(cls, metrics: pd.DataFrame, unit: str) -> "Measured | None":
         """`unit` is the metric that counts what was measured: `pools` or `tasks`. None if nothing was."""
         counts = metrics[metrics.category.isna() & (metrics.metric == unit)].set_index("split").value
         split = next((split for split in _SPLITS if split in counts), None)
-        return cls(split, int(counts[split]), metrics[metrics.split == split]) if split else None
+        if split is None:
+            return None
+        by_split = cls.of(metrics[metrics.split != split], unit) if split == "forward" else None
+        return cls(split, int(counts[split]), metrics[metrics.split == split], by_split)
+
+    def described(self, things: str) -> str:
+        if self.split == "forward":
+            return f"the latest {self.count:,} {things}"
+        return f"{self.count:,} {self.split} {things}"
 
     def by_model(self, metric: str) -> pd.DataFrame:
         """value, low and high over all categories, for each model that has the metric."""

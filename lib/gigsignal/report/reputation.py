@@ -24,6 +24,7 @@ _LETTER_INCHES, _LINE_INCHES, _LONGEST_LABEL = 0.07, 0.15, 24
 
 def sections(published: Published, model_id: str, measured: Measured | None) -> list[Section]:
     model = published.parameters(model_id)["model"]
+    measured = measured and (measured.by_split or measured)
     competencies = published.table("competencies", ["competency_id", "label"], model_id=[model_id])
     numbers = competencies.competency_id.str.rpartition("-")[2].astype(int)
     labels = list(competencies.label.set_axis(numbers).sort_index())
@@ -123,10 +124,9 @@ def _ablation(measured: Measured) -> str:
     explained = measured.by_model("r2").value
     if "hmm_alone" not in explained:
         return ""
-    without = explained.drop(["hmm_w2v", "hmm_alone", *REPUTATION_BASELINES]).max()
     return (
-        f" The states alone explain {explained['hmm_alone']:.1%} of the variance in the next rating. The best blend "
-        f"without them explains {without:.1%}, and the published one {explained['hmm_w2v']:.1%}."
+        f" On {measured.described('contracts')}, the states alone explain {explained['hmm_alone']:.1%} of the variance "
+        f"in the next rating, and the blend {explained['hmm_w2v']:.1%}."
     )
 
 
@@ -147,7 +147,12 @@ def scarce_skills(market: pd.DataFrame) -> Section:
 
 
 def _example_query(published: Published) -> str:
-    skills = published.table("skill_market").sort_values(["demand", "skill"], ascending=[False, True]).skill
+    skills = (
+        published.table("skill_market")
+        .query("supply > 0")
+        .sort_values(["demand", "skill"], ascending=[False, True])
+        .skill
+    )
     if plain := [skill for skill in skills if skill.replace(" ", "").isalnum()]:
         return f"SELECT * FROM expertise(array('{plain[0]}')) LIMIT 10"
     return "SELECT * FROM reputations JOIN competencies USING (competency_id) ORDER BY score DESC LIMIT 10"
@@ -157,7 +162,7 @@ REPORT = ModelReport(
     title="Reputations",
     question=REPUTATION,
     unit="tasks",
-    verdict=lambda measured, _: reputation_verdict(measured),
+    verdict=reputation_verdict,
     sections=sections,
     summary_title="Next rating",
     summary_models=("hmm_w2v", *REPUTATION_BASELINES),

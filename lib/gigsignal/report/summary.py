@@ -25,7 +25,7 @@ def summary_lines(published: Published) -> Iterator[str]:
 
 def _comparison(measured: Measured, report: ModelReport, family: str) -> Iterator[str]:
     figures = [measured.by_model(metric).value for metric in report.summary_metrics]
-    title = f"{report.summary_title}, on {measured.count:,} {measured.split} {report.unit}"
+    title = f"{report.summary_title}, on {measured.described(report.unit.replace('tasks', 'contracts'))}"
     yield from ("", f"{title:<44}" + "".join(f"{name:>11}" for name in report.summary_metrics.values()))
     for model in report.summary_models:
         name = NAMES.get(model, model) + " (published)" * (model == family)

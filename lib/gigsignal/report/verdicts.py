@@ -36,7 +36,7 @@ def hiring_verdict(measured: Measured | None, family: str) -> Verdict:
     return Verdict(HIRING, outcome, headline, f"{text} {_caveat(outcome, 'hiring')}", table)
 
 
-def reputation_verdict(measured: Measured | None) -> Verdict:
+def reputation_verdict(measured: Measured | None, family: str) -> Verdict:
     if measured is None:
         return Verdict(REPUTATION, "untested", "Not measured", "No contractor has a second rating to predict.")
     explained = measured.by_model("r2").value
@@ -44,12 +44,15 @@ def reputation_verdict(measured: Measured | None) -> Verdict:
         return Verdict(REPUTATION, "untested", "Not measured", f"The {measured.split} ratings are all the same.")
     baseline, outcome, headline = _compare(measured, "r2", REPUTATION_BASELINES)
     text = (
-        f"It explains {explained['hmm_w2v']:.1%} of the variance in the next rating over {measured.count:,} "
-        f"{measured.split} contracts, against {explained[baseline]:.1%} for the {NAMES[baseline]}."
+        f"{'Fitted to earlier ratings, it' if measured.split == 'forward' else 'It'} explains "
+        f"{explained['hmm_w2v']:.1%} of the variance in the next rating over {measured.described('contracts')}, "
+        f"against {explained[baseline]:.1%} for the {NAMES[baseline]}. {_caveat(outcome, 'reputation')}"
     )
-    table = _table(explained, "hmm_w2v", "variance explained")
+    if family != "hmm_w2v":
+        text += f" So the published reputations are the {NAMES[family]}."
+    table = _table(explained, family, "variance explained")
     table["mean error"] = [f"{error:.3f}" for error in measured.by_model("mae").value[table.index]]
-    return Verdict(REPUTATION, outcome, headline, f"{text} {_caveat(outcome, 'reputation')}", table)
+    return Verdict(REPUTATION, outcome, headline, text, table)
 
 
 def _compare(measured: Measured, metric: str, baselines: Collection[str]) -> tuple[str, Outcome, str]:

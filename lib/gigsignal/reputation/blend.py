@@ -1,129 +1,91 @@
-"""Component C: a ridge regression of the next rating on each competency's signals and on the contract's skills.
+"""Component C: turns a contractor's signals into a level, and a level into a rating and a score.
 
-A prediction is `offset + sum(weight * expertise)`, so SQL can finish it for any set of skills. Everything here is in
-standard deviations of a rating.
+    level = newcomer + idle factor * (weighted sum of the contractor's signals)
+    expected rating = within_scale(level + the skills' offset)
+
+No weight on a rating is negative, and idle time is one factor on the whole gap from a newcomer. So a better rating
+never lowers a reputation, and idle time only moves it toward a newcomer's. The sum splits into a term for each
+competency and one for each skill, so SQL can finish it for any set of skills. Results are on [0, 1].
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy import special
 
-from gigsignal.reputation.arrays import Array, Scaler
-from gigsignal.reputation.ridge import Moments, Prior, cross_validate
-from gigsignal.reputation.signals import PARTS, Signals
+from gigsignal.reputation.arrays import Array
+from gigsignal.reputation.scale import NO_MARGIN, within_scale
+from gigsignal.reputation.scans import DAY
+from gigsignal.reputation.signals import IN_COMPETENCY, IN_SKILL, OF_MARKET, OVERALL, Signals, Usual
+from gigsignal.reputation.skill_levels import Levels
 
-PUBLISHED = "hmm_w2v"
-VARIANTS = {
-    PUBLISHED: PARTS,
-    PARTS[0]: PARTS[:1],
-    **{f"plus_{part}": PARTS[: index + 2] for index, part in enumerate(PARTS[1:-1])},
-    "hmm_alone": ("hmm",),
-}
-"""Which parts' signals the published blend and each ablation may use. Only `decayed_means` has no skill offsets."""
+PUBLISHED, BAYESIAN = "hmm_w2v", "bayesian_average"
+RECORD = OVERALL | IN_COMPETENCY | IN_SKILL
+END_MARGIN = 0.35
+"""In standard deviations of a rating: how near the ends of the scale the expected rating begins to flatten."""
+IDLE_POWER = 0.25
+"""A year without work leaves 84% of the gap from a newcomer, and five years leave 64%."""
 
-_INTERACTING = (
-    "rating_medium",
-    "top_medium",
-    "category_ease_medium",
-    "spread",
-    "tasks",
-    "own_long",
-    "idle",
-    "rating_days",
-    "kalman_mean",
-    "hmm_mean",
-)
-_PAIRS = list(combinations_with_replacement(_INTERACTING, 2))
-_ANCHORS = ("kalman_mean", "rating_long")  # The prior centres the blend on the mean of these signals.
-# Ridge penalties on (intercept, signal, product): for the shared coefficients, and for each competency's deviation.
-_SHARED_PENALTIES, _OWN_PENALTIES = (1e-3, 400.0, 5000.0), (100.0, 3000.0, 100_000.0)
-_STRENGTHS = (1.0, 0.3, 3.0, 10.0, 100.0, 0.05)
-_OFFSET_PENALTIES = (12.0, 3.0, 50.0, 300.0)
-_FOLDS = 3
-_SCALER_ROWS = 20_000
+_IDLE_DAYS = 365
+
+
+def idle_factor(idle: np.ndarray, power: float) -> np.ndarray:
+    return (1 + idle / (_IDLE_DAYS * DAY)) ** -power
 
 
 @dataclass(frozen=True)
 class Blend:
-    signals: list[str]
-    scaler: Scaler
-    coefficients: Array
-    """[competencies, terms, variants]. The terms are 1, the signals, and products of some of them."""
-    offsets: Array
-    """[learned skills + 1, variants]."""
+    usual: Usual
+    newcomer: float
+    """A newcomer's level."""
+    weights: dict[str, float]
+    """By the signal's name. A signal that is not named has no weight."""
+    skill_offsets: Array
+    """[learned skills + 1]: each skill's offset while it has no recent ratings."""
+    idle_power: float
+    end_margin: float
 
-    def expertise(self, signals: Signals, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """[competencies, rows, variants]."""
-        result = np.empty((len(self.coefficients), len(rows), len(VARIANTS)))
-        for part, values in signals.at(rows, times):
-            result[:, part] = _terms(self.scaler(values), self.signals) @ self.coefficients
-        return result
+    @classmethod
+    def bayesian_average(cls, usual: Usual, learned_skills: int) -> "Blend":
+        return cls(usual, usual.rating, {BAYESIAN: 1.0}, np.zeros(learned_skills + 1), 0.0, NO_MARGIN)
 
+    def levels(self, signals: Signals, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """[rows, competencies]: the level in a skill that the contractor has not been rated in."""
+        overall = signals.overall @ self._weights(OVERALL)
+        gaps = overall[:, None] + signals.in_competencies @ self._weights(IN_COMPETENCY)
+        return self.newcomer + gaps[rows] * idle_factor(times - signals.histories.rated[rows], self.idle_power)[:, None]
 
-def fit_blend(signals: Signals) -> Blend:
-    """Fits every variant to the contracts that have a history. Penalties are cross-validated within them."""
-    parts = {signal.name: {signal.part} for signal in signals.declared()}
-    # Each term (the intercept, a signal or a product) needs some parts, and a variant uses it only if it has them all.
-    names, needs = list(parts), [set(), *parts.values(), *(parts[a] | parts[b] for a, b in _PAIRS)]
-    norms, scaler = signals.histories.norms, _fit_scaler(signals)
-    folds = [_moments(signals, scaler, names, fold) for fold in range(_FOLDS)]
-    prior = _prior(norms.competencies, names, scaler)
-    strength, offset_penalty = cross_validate(folds, prior, _STRENGTHS, _OFFSET_PENALTIES)
+    def skill_shifts(self, signals: Signals, entries: np.ndarray, rows: np.ndarray, time: int) -> np.ndarray:
+        """[entries]: what the record in a skill adds to the level. `rows` are the contractors' latest."""
+        factor = idle_factor(time - signals.histories.rated[rows], self.idle_power)
+        return factor * (signals.in_skills(entries, rows) @ self._weights(IN_SKILL))
 
-    total = sum(folds[1:], folds[0])
-    reduced = {True: total.reduced(offset_penalty), False: total.reduced(None)}
-    fits = []
-    for allowed in VARIANTS.values():
-        used = np.array([need <= set(allowed) for need in needs] * norms.competencies)
-        fits.append(reduced[allowed != PARTS[:1]].solve(prior, strength, used))
-    coefficients, offsets = (np.column_stack(part) for part in zip(*fits, strict=True))
-    coefficients = coefficients.reshape(norms.competencies, len(needs), -1)
+    def offsets(self, market: Levels) -> np.ndarray:
+        """How much higher than usual each set of skills is rated, at the time of the market's levels."""
+        return market.unseen @ self.skill_offsets + market.stacked @ self._weights(OF_MARKET) / self.usual.spread
 
-    # A higher-rated competency has easier contracts, not better people, so its mean level moves to the skill offsets.
-    sums = total.terms[: -1 : len(needs), :-1].sum(axis=0).reshape(norms.competencies, -1)
-    levels = np.einsum("dt,dtv->dv", sums, coefficients) / (sums[:, :1] + 1)
-    coefficients[:, 0] -= levels
-    return Blend(names, scaler, coefficients, offsets + norms.weights @ levels)
+    def levels_before(self, signals: Signals) -> np.ndarray:
+        """[contracts]: the contractor's level in each contract's skills, from what was known before its cutoff."""
+        factor = idle_factor(signals.histories.idle_before, self.idle_power)
+        return self.newcomer + factor * (signals.record_before @ self._weights(RECORD))
 
+    def predict(self, signals: Signals) -> np.ndarray:
+        return self.rating(self.levels_before(signals) + self.offsets(signals.market_before))
 
-def _fit_scaler(signals: Signals) -> Scaler:
-    """Fits the scaler to the signals at the next contract's cutoff, or at the rating's own time if none follows."""
-    histories = signals.histories
-    times, follows = histories.rated.copy(), histories.earlier >= 0
-    times[histories.earlier[follows]] = histories.contracts.cutoff[follows]
-    rows = np.arange(0, len(times), 1 + len(times) // _SCALER_ROWS)
-    return Scaler.fit(np.concatenate([np.concatenate(values) for _, values in signals.at(rows, times[rows])]))
+    def rating(self, levels: np.ndarray) -> np.ndarray:
+        return within_scale(levels, 0, 1, self.end_margin)
+
+    def _weights(self, names: Iterable[str]) -> np.ndarray:
+        return self.usual.spread * np.array([self.weights.get(name, 0.0) for name in names])
 
 
-def _moments(signals: Signals, scaler: Scaler, names: list[str], fold: int) -> Moments:
-    histories = signals.histories
-    contracts = np.flatnonzero((histories.earlier >= 0) & (histories.contractors % _FOLDS == fold))
-    skills = histories.norms.vocabulary.means(histories.contracts.skills.to_numpy()[contracts])
-    width = histories.norms.competencies * (1 + len(names) + len(_PAIRS))
-    moments = Moments.of(np.empty((0, width)), skills[:0], np.empty(0))
-    for part, values in signals.at(histories.earlier[contracts], histories.contracts.cutoff.to_numpy()[contracts]):
-        terms = _terms(scaler(values), names) * histories.weights[contracts[part]].T[:, :, None]
-        moments += Moments.of(np.hstack(list(terms)), skills[part], histories.standard[contracts[part]])
-    return moments
+@dataclass(frozen=True)
+class Deflation:
+    """The logistic curve from a level to `score`."""
 
+    center: float
+    scale: float
 
-def _terms(values: np.ndarray, names: list[str]) -> np.ndarray:
-    """[competencies, rows, terms], laid out with the rows along the fast axis."""
-    signals = values.transpose(0, 2, 1)
-    terms = np.empty((len(signals), 1 + len(names) + len(_PAIRS), signals.shape[2]))
-    terms[:, 0], terms[:, 1 : 1 + len(names)] = 1, signals
-    for column, (a, b) in enumerate(_PAIRS, start=1 + len(names)):
-        np.multiply(signals[:, names.index(a)], signals[:, names.index(b)], out=terms[:, column])
-    return terms.transpose(0, 2, 1)
-
-
-def _prior(competencies: int, names: list[str], scaler: Scaler) -> Prior:
-    """Each competency's coefficient is a shared one plus a small deviation of its own."""
-    shared, own = (np.repeat(each, [1, len(names), len(_PAIRS)]) for each in (_SHARED_PENALTIES, _OWN_PENALTIES))
-    together = np.kron(np.ones((competencies, competencies)), np.diag(own**2 / (shared + competencies * own)))
-    mean = np.zeros(len(own))
-    for anchor in map(names.index, _ANCHORS):
-        if scaler.factors[anchor]:
-            mean[[0, 1 + anchor]] += np.array([scaler.means[anchor], 1 / scaler.factors[anchor]]) / len(_ANCHORS)
-    return Prior(np.tile(mean, competencies), np.diag(np.tile(own, competencies)) - together)
+    def __call__(self, levels: np.ndarray) -> np.ndarray:
+        return special.expit((levels - self.center) / self.scale)

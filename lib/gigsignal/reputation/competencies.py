@@ -12,6 +12,8 @@ from scipy import sparse
 from gigsignal.reputation.arrays import Array
 
 SkillSets = Collection[Collection[str]]
+MIN_SPREAD = 1e-3
+_ALONE = ""  # Stands in for the companion of a skill that appears with no learned one.
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,10 @@ class Vocabulary:
 
     learned: list[str]
     companions: dict[str, dict[str, int]]
-    """For each rare or new skill: the learned skills that most often appear with it, and how often they do."""
+    """For each rare or new skill: the learned skills that most often appear with it, and how often they do.
+
+    A skill that appears with none is treated like a contract without skills.
+    """
 
     @cached_property
     def names(self) -> pd.Index:
@@ -32,15 +37,21 @@ class Vocabulary:
         columns = {name: column for column, name in enumerate(self.learned)}
         entries = [(row, row, 1.0) for row in range(len(columns))]
         for row, counts in enumerate(self.companions.values(), start=len(columns)):
+            if not counts:
+                entries.append((row, len(columns), 1.0))
             entries += [(row, columns[name], count / sum(counts.values())) for name, count in sorted(counts.items())]
         rows, places, shares = zip(*entries, (len(self.names), len(columns), 1.0), strict=True)
         return sparse.csr_array((shares, (rows, places)))
 
-    def means(self, sets: SkillSets) -> sparse.csr_array:
-        """[sets, learned + 1]: the mean of the mixtures of each set's known skills."""
+    def known(self, sets: SkillSets) -> tuple[np.ndarray, np.ndarray]:
+        """Two arrays with an entry for each known skill in each set: the set's position, and the skill's in `names`."""
         rows, skills = flatten(sets)
         columns = self.names.get_indexer(skills)
-        rows, columns = rows[columns >= 0], columns[columns >= 0]
+        return rows[columns >= 0], columns[columns >= 0]
+
+    def means(self, sets: SkillSets) -> sparse.csr_array:
+        """[sets, learned + 1]: the mean of the mixtures of each set's known skills."""
+        rows, columns = self.known(sets)
         sizes = np.bincount(rows, minlength=len(sets))
         empty = np.flatnonzero(sizes == 0)
         places = np.r_[rows, empty], np.r_[columns, np.full(len(empty), len(self.names))]
@@ -53,30 +64,31 @@ class Vocabulary:
         columns = self.names.get_indexer(skills)
         learned = (columns >= 0) & (columns < len(self.learned))
         unknown = pd.DataFrame({"set": rows[columns < 0], "skill": skills[columns < 0]})
-        pairs = unknown.merge(pd.DataFrame({"set": rows[learned], "companion": skills[learned]}))
+        pairs = unknown.merge(pd.DataFrame({"set": rows[learned], "companion": skills[learned]}), how="left").fillna(
+            _ALONE
+        )
         return pairs.groupby(["skill", "companion"]).size().reset_index(name="count")
 
     def extended(self, pairs: pd.DataFrame) -> "Vocabulary":
         """Returns the vocabulary plus the skills in `pairs`, a table like the result of `count_companions`."""
         found: dict[str, dict[str, int]] = {}
         for skill, companion, count in pairs.sort_values(["skill", "companion"]).itertuples(index=False):
-            found.setdefault(skill, {})[companion] = int(count)
+            found.setdefault(skill, {}).update({} if companion == _ALONE else {companion: int(count)})
         return Vocabulary(self.learned, self.companions | found)
 
 
 @dataclass(frozen=True)
 class Norms:
-    """What the training contracts say about skills and categories. Ratings are on [0, 1]."""
+    """What the training contracts say about skills. Ratings are on [0, 1]."""
 
     vocabulary: Vocabulary
     weights: Array
     """[learned + 1, competencies]; each row adds up to 1. The last holds each competency's share of all skills."""
     mean: float
     spread: float
-    """The standard deviation of ratings. Ease, and every signal made of ratings, is in units of it."""
+    """The standard deviation of ratings. Ease, and the HMMs' inputs, are in units of it."""
     skill_ease: Array
     """[learned + 1]: how far above the mean contracts with the skill are rated, whoever does them."""
-    category_ease: dict[str, float]
 
     @property
     def competencies(self) -> int:

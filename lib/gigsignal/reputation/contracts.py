@@ -12,16 +12,18 @@ from gigsignal.inputs.market import Market
 from gigsignal.models.splits import Split, uniform
 from gigsignal.reputation.competencies import Norms, Vocabulary
 from gigsignal.reputation.context import CONTEXT_SCHEMA, Calendar, add_context
-from gigsignal.reputation.scans import DAY
+from gigsignal.reputation.scans import DAY, SUM_UNIT
+from gigsignal.reputation.skill_levels import WEEKLY_SCHEMA, weekly_entries, weekly_sums
 from gigsignal.settings.input_tables import SKILL_SEPARATOR, SUB_RATINGS
 from gigsignal.spark.buckets import bucket_count, hash_bucket, map_buckets
+from gigsignal.spark.parallel import side_by_side
 from gigsignal.spark.work import Store
 
 FrameFunction = Callable[[pd.DataFrame], pd.DataFrame]
 Progress = Callable[[str], None]
 
-SUM_UNIT = 2.0**-30
-"""Values are rounded to multiples of this before summing, so that the order of addition cannot change a sum."""
+BLEND_CONTRACTS = 200_000
+"""The blend is fitted in one task, to a sample of at most this many contracts."""
 
 _CONTRACTS_PER_BUCKET = 50_000
 _COMPANIONS = 8
@@ -31,7 +33,10 @@ _FAILURES = {"unfinished": "completed", "late": "on_time", "over_budget": "on_bu
 class ContractsInContext(NamedTuple):
     contracts: DataFrame
     calendar: Calendar
-    training_count: int
+    size: int
+
+    def sample(self, limit: int, seed: int) -> DataFrame:
+        return sample_contractors(self.contracts, limit, seed) if self.size > limit else self.contracts
 
 
 def rated_contracts(market: Market) -> DataFrame:
@@ -65,7 +70,6 @@ def prepared_contracts(market: Market, scale: tuple[float, float], split: Split)
         label.alias("split"),
         # Under a split by time, a rating that arrives after the training period does not train.
         ((label == "train") & (split.label("contractor_id", "rated_at") == "train")).alias("trains"),
-        F.lit(True).alias("informs"),
     )
 
 
@@ -76,9 +80,13 @@ def with_skills(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(skills=np.fromiter(sets, object, len(joined))[codes])
 
 
+def contract_buckets(market: Market) -> int:
+    return bucket_count(market.rows["contracts"], _CONTRACTS_PER_BUCKET)
+
+
 def by_bucket(rows: DataFrame, key: str, market: Market, function: FrameFunction, schema: str) -> DataFrame:
     """Calls `function` on the executors, on buckets that each hold all the rows of some keys."""
-    count = bucket_count(market.rows["contracts"], _CONTRACTS_PER_BUCKET)
+    count = contract_buckets(market)
     return map_buckets(lambda frame: function(with_skills(frame)), schema, rows, hash_bucket(key, count), count)
 
 
@@ -89,27 +97,37 @@ def for_each_share(sample: DataFrame, shares: int, function: FrameFunction, sche
 
 
 def with_context(contracts: DataFrame, market: Market, norms: Norms, store: Store, name: str) -> ContractsInContext:
-    """Stores the contracts with the columns of `add_context`, and sums the market's ratings by day."""
+    """Stores the contracts with the columns of `add_context`, and sums the market's ratings over time."""
     contracts, weights = _with_covariates(contracts, market), [f"weight_{d}" for d in range(norms.competencies)]
     given = [f"{name} {kind}" for name, kind in contracts.dtypes]
     schema = ", ".join([*given, CONTEXT_SCHEMA, *(f"{weight} double" for weight in weights)])
     added = by_bucket(contracts, "rater", market, lambda rows: add_context(rows, norms).drop(columns="skills"), schema)
     contracts = store(added, name)
-    sums = [*weights, *(f"{weight} * residual" for weight in weights)]
-    days: pd.DataFrame = (
-        contracts.where("informs")
-        .groupBy(F.expr(f"(rated - pmod(rated, {DAY})) DIV {DAY}").alias("day"))
-        .agg(
-            F.max("rated").alias("latest"),
-            F.count_if("trains").alias("training"),
-            *(F.expr(exact_sum(value)).alias(f"sum_{index}") for index, value in enumerate(sums)),
-        )
-        .toPandas()
-    )
-    days = days.sort_values("day")
+    sums = side_by_side({"days": lambda: _by_day(contracts, weights), "weeks": lambda: _by_week(contracts, norms)})
+    days = sums["days"]
     totals = np.hsplit(days.filter(like="sum_").to_numpy(float) * SUM_UNIT, 2)
-    calendar = Calendar(days.day.to_numpy(np.int64), totals[0], totals[1], int(max(days.latest, default=0)))
-    return ContractsInContext(contracts, calendar, int(days.training.sum()))
+    tomorrow = (int(max(days.day, default=0)) + 1) * DAY
+    calendar = Calendar(days.day.to_numpy(np.int64), totals[0], totals[1], sums["weeks"], tomorrow)
+    return ContractsInContext(contracts, calendar, int(days.contracts.sum()))
+
+
+def _by_day(contracts: DataFrame, weights: list[str]) -> pd.DataFrame:
+    sums = [*weights, *(f"{weight} * residual" for weight in weights)]
+    days = contracts.groupBy(F.expr(f"(rated - pmod(rated, {DAY})) DIV {DAY}").alias("day")).agg(
+        F.count("*").alias("contracts"),
+        *(F.expr(exact_sum(value)).alias(f"sum_{index}") for index, value in enumerate(sums)),
+    )
+    return days.toPandas().sort_values("day")
+
+
+def _by_week(contracts: DataFrame, norms: Norms) -> pd.DataFrame:
+    def add_up(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        for batch in batches:
+            mixtures = norms.vocabulary.means(with_skills(batch).skills)
+            yield weekly_sums(weekly_entries(mixtures, batch.rated.to_numpy(), batch.rating.to_numpy()))
+
+    partial_sums = contracts.select("post_skills", "rated", "rating").mapInPandas(add_up, WEEKLY_SCHEMA)
+    return partial_sums.groupBy("skill", "week").agg(*(F.sum(n).alias(n) for n in ("weight", "total"))).toPandas()
 
 
 def _with_covariates(contracts: DataFrame, market: Market) -> DataFrame:
@@ -135,12 +153,12 @@ def exact_sum(value: str) -> str:
 
 
 def with_companions(vocabulary: Vocabulary, market: Market) -> Vocabulary:
-    """Adds to the vocabulary each unknown skill that appears with a learned one in a post or a profile."""
+    """Adds to the vocabulary each unknown skill that a post asks for, or that a profile lists among others."""
 
     def count(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         return (vocabulary.count_companions(with_skills(batch).skills) for batch in batches)
 
-    sets = market.posts.select("skills").unionAll(market.contractors.select("skills")).where("size(skills) > 1")
+    sets = market.posts.select("skills").unionAll(market.contractors.select("skills").where("size(skills) > 1"))
     commonest = Window.partitionBy("skill").orderBy(F.desc("count"), "companion")
     pairs = (
         sets.select(F.array_join("skills", SKILL_SEPARATOR).alias("post_skills"))

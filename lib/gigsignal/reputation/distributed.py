@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 
 from gigsignal.inputs.market import Market
 from gigsignal.reputation.competencies import Norms
-from gigsignal.reputation.contracts import ContractsInContext, Progress, by_bucket, for_each_share, sample_contractors
+from gigsignal.reputation.contracts import ContractsInContext, Progress, by_bucket, for_each_share
 from gigsignal.reputation.histories import Histories, HmmScalers
 from gigsignal.reputation.hmm import curvature, newton
 from gigsignal.reputation.hmm.model import Fit, Hmm
@@ -35,12 +35,11 @@ def fit_hmms(
     progress: Progress,
 ) -> tuple[HmmScalers, list[Fit]]:
     """Chooses each competency's HMM by BIC, and fits it to all the training contracts."""
-    training, calendar = context.contracts.where("trains"), context.calendar
-    sampled = context.training_count > settings.search_tasks
-    sample = sample_contractors(training, settings.search_tasks, seed) if sampled else training
+    training, calendar = context.contracts, context.calendar
+    sample = context.sample(settings.search_tasks, seed)
     progress("Searching each competency's states and emission family")
-    scalers, fits = _search(sample, min(context.training_count, settings.search_tasks), context, norms, settings, seed)
-    if not sampled:
+    scalers, fits = _search(sample, min(context.size, settings.search_tasks), context, norms, settings, seed)
+    if context.size <= settings.search_tasks:
         return scalers, fits
 
     def pack(bucket: pd.DataFrame) -> pd.DataFrame:
@@ -50,7 +49,7 @@ def fit_hmms(
 
     # The sequences are stored once, so that Newton's passes need no shuffle.
     buckets = store(by_bucket(training, "contractor_id", market, pack, "competency int, sequences binary"), "sequences")
-    progress(f"Fitting {len(fits)} HMMs to {context.training_count:,} tasks")
+    progress(f"Fitting {len(fits)} HMMs to {context.size:,} contracts")
     return scalers, newton.finish([fit.hmm for fit in fits], passes_over(buckets), settings.max_passes)
 
 

@@ -11,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
-from gigsignal.reputation.competencies import Norms, Vocabulary, flatten
+from gigsignal.reputation.competencies import MIN_SPREAD, Norms, Vocabulary, flatten
 from gigsignal.reputation.model import MappedSkill
 
 _DIMENSIONS = 32
@@ -23,7 +23,6 @@ _MAX_LEARNED = 3000
 _MIN_SKILL_CONTRACTS = 5  # A rarer skill is not learned, but takes the weights of the skills that it appears with.
 _MIN_COVERAGE = 0.8  # Rare skills are learned too, until the learned ones make up this share of all mentions.
 _EASE_PRIOR_COUNT = 10.0
-MIN_SPREAD = 1e-3
 _MAPPED_SKILLS = 120
 _TOP_SKILLS = 8
 
@@ -132,5 +131,4 @@ def _with_ease(sets: pd.DataFrame, vocabulary: Vocabulary, weights: np.ndarray) 
     excess = (sets.total - mean * counts) / spread
     design = sparse.diags_array(np.sqrt(counts)) @ vocabulary.means(sets.skills)
     ease = lsqr(design, excess.to_numpy() / np.sqrt(counts), damp=np.sqrt(_EASE_PRIOR_COUNT), atol=1e-10, btol=1e-10)[0]
-    categories = excess.groupby(sets.category).sum() / (sets.contracts.groupby(sets.category).sum() + _EASE_PRIOR_COUNT)
-    return Norms(vocabulary, weights, mean, spread, ease, categories.to_dict())
+    return Norms(vocabulary, weights, mean, spread, ease)

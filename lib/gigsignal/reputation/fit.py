@@ -12,39 +12,36 @@ from gigsignal.errors import InputError
 from gigsignal.inputs.market import Market
 from gigsignal.models.splits import Split
 from gigsignal.reputation.calibration import Calibration, calibrate
-from gigsignal.reputation.competencies import Norms, Vocabulary
+from gigsignal.reputation.competencies import MIN_SPREAD, Norms, Vocabulary
 from gigsignal.reputation.contracts import (
-    SUM_UNIT,
+    BLEND_CONTRACTS,
     ContractsInContext,
     Progress,
     exact_sum,
     for_each_share,
     prepared_contracts,
     rated_contracts,
-    sample_contractors,
     with_companions,
     with_context,
     with_skills,
 )
 from gigsignal.reputation.distributed import fit_hmms
-from gigsignal.reputation.embedding import MIN_SPREAD, common_skills, learn_norms
+from gigsignal.reputation.embedding import common_skills, learn_norms
 from gigsignal.reputation.histories import HmmScalers
 from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.model import Competency, ReputationModel
+from gigsignal.reputation.scans import SUM_UNIT
 from gigsignal.settings.root import Settings
 from gigsignal.spark.work import Store
 
 _MAX_SKILL_SETS = 200_000
-_BLEND_CONTRACTS_TIMES_COMPETENCIES = 1_000_000
 _FEW_CONTRACTS = 200
 
 
 def fit_reputation(market: Market, settings: Settings, store: Store, progress: Progress) -> ReputationModel:
     own, seed, scale = settings.reputation, settings.seed, settings.ratings.scale
     split = Split.plan(rated_contracts(market), "ended_at", own.split_by, own.split, seed)
-    contracts = prepared_contracts(market, scale, split).where("split != 'test'")
-    if split.by == "hash":  # Otherwise validation ratings would leak into the context of training contracts.
-        contracts = contracts.withColumn("informs", F.col("trains"))
+    contracts = prepared_contracts(market, scale, split).where("trains")
 
     progress("Learning competencies from the skills that are asked for together")
     sets = count_skill_sets(contracts)
@@ -53,10 +50,12 @@ def fit_reputation(market: Market, settings: Settings, store: Store, progress: P
         norms, top_skills, skill_map = learn_norms(sets, own.competencies, seed)
     norms = replace(norms, vocabulary=vocabulary.result())
     context = with_context(contracts, market, norms, store, "training_contracts")
+    if split.by == "hash":
+        context = context._replace(calendar=replace(context.calendar, coverage=split.train_end))
     scalers, fits = fit_hmms(context, market, norms, own, seed, store, progress)
 
     progress("Learning how to aggregate the competencies")
-    learned = _calibrate(context, market, norms, scalers, [fit.hmm for fit in fits], split)
+    learned = _calibrate(context, norms, scalers, [fit.hmm for fit in fits], seed)
     model = ReputationModel(
         scale=scale,
         split=split,
@@ -64,20 +63,16 @@ def fit_reputation(market: Market, settings: Settings, store: Store, progress: P
         inputs=scalers,
         competencies=list(map(Competency, top_skills, fits, learned.transitions, learned.occupancy)),
         aggregation=learned.aggregation,
-        deflation=learned.deflation,
-        baselines=learned.baselines,
         skill_map=skill_map,
-        validation={name: error * (scale[1] - scale[0]) ** 2 for name, error in learned.errors.items()},
         warnings=[],
     )
-    return replace(model, warnings=_warnings(model, own.competencies, context.training_count, learned.informative))
+    return replace(model, warnings=_warnings(model, own.competencies, context.size, learned.informative))
 
 
 def count_skill_sets(contracts: DataFrame) -> pd.DataFrame:
     """The commonest combinations of skills and category among the training contracts, as `learn_norms` takes them."""
     sets: pd.DataFrame = (
-        contracts.where("trains")
-        .groupBy("post_skills", "category")
+        contracts.groupBy("post_skills", "category")
         .agg(
             F.count("*").alias("contracts"),
             (F.expr(exact_sum("rating")) * SUM_UNIT).alias("total"),
@@ -96,21 +91,13 @@ def count_skill_sets(contracts: DataFrame) -> pd.DataFrame:
 
 
 def _calibrate(
-    context: ContractsInContext, market: Market, norms: Norms, scalers: HmmScalers, hmms: list[Hmm], split: Split
+    context: ContractsInContext, norms: Norms, scalers: HmmScalers, hmms: list[Hmm], seed: int
 ) -> Calibration:
-    """Runs `calibrate` as one Spark task on an executor. A large market is sampled first."""
-    limit, calendar = _BLEND_CONTRACTS_TIMES_COMPETENCIES // norms.competencies, context.calendar
-    training = context.contracts.where("trains")
-    # Under a split by time, a validation contract's history lies among the training contracts.
-    validation = context.contracts if split.by == "time" else context.contracts.where("split = 'validation'")
-    if context.training_count > limit:
-        training = sample_contractors(training, limit, split.seed)
-    if market.rows["contracts"] > limit:
-        validation = sample_contractors(validation, limit // 2, split.seed)
-    sample = training.withColumn("validates", F.lit(False)).unionByName(validation.withColumn("validates", F.lit(True)))
+    """Runs `calibrate` as one Spark task on an executor."""
+    sample, calendar = context.sample(BLEND_CONTRACTS, seed), context.calendar
 
     def learn(rows: pd.DataFrame) -> pd.DataFrame:
-        learned = calibrate(rows[~rows.validates], rows[rows.validates], norms, calendar, scalers, hmms)
+        learned = calibrate(rows, norms, calendar, scalers, hmms)
         return pd.DataFrame({"learned": [TypeAdapter(Calibration).dump_json(learned).decode()]})
 
     return TypeAdapter(Calibration).validate_json(for_each_share(sample, 1, learn, "learned string").learned.iloc[0])
@@ -124,12 +111,12 @@ def _warnings(model: ReputationModel, wanted: int, training_count: int, informat
     ]
     if (found := len(model.competencies)) < wanted:
         skills = len(model.norms.vocabulary.learned)
-        warnings.append(f"Training tasks have {skills} common skills, so competencies number {found}, not {wanted}.")
+        warnings.append(f"Training has {skills} common skills, so there are {found} competencies, not {wanted}.")
     if model.norms.spread <= MIN_SPREAD:
         warnings.append("The training ratings are all but equal, so reputations cannot tell contractors apart.")
     elif informative < _FEW_CONTRACTS:
         warnings.append(
-            f"Only {informative:,} of {training_count:,} training tasks follow an earlier rating of their contractor, "
+            f"Only {informative:,} of {training_count:,} training contracts follow an earlier rating of their contractor, "
             "so reputations rest on little evidence."
         )
     return warnings

@@ -13,8 +13,8 @@ from gigsignal.reputation.context import Calendar
 from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.scans import running_sums
 
-DRIFT_HALF_LIFE_DAYS = 90
-_LENIENCY_PRIOR_COUNT = 3.0
+_DRIFT_HALF_LIFE_DAYS = 90
+LENIENCY_PRIOR_COUNT = 3.0
 
 
 class Histories:
@@ -31,10 +31,10 @@ class Histories:
         self.weights = contracts[[f"weight_{d}" for d in range(norms.competencies)]].to_numpy().clip(0, 1)
         self.standard, self.residual = norms.standardised(self.ratings), contracts.residual.to_numpy()
 
-        level, peers = calendar.level(DRIFT_HALF_LIFE_DAYS), contracts.peers.to_numpy()
+        level, peers = calendar.level(_DRIFT_HALF_LIFE_DAYS), contracts.peers.to_numpy()
         self.drift = (level.at(self.rated) * self.weights).sum(axis=1)
         drift_of_peers = (level.at(contracts.peer_time.to_numpy()) * self.weights).sum(axis=1)
-        self.leniency = (contracts.peer_total.to_numpy() - peers * drift_of_peers) / (peers + _LENIENCY_PRIOR_COUNT)
+        self.leniency = (contracts.peer_total.to_numpy() - peers * drift_of_peers) / (peers + LENIENCY_PRIOR_COUNT)
         self.adjusted = self.residual - self.drift - self.leniency
 
     def __len__(self) -> int:
@@ -45,6 +45,11 @@ class Histories:
         """[contracts]: the contractor's last row that each contract's prediction may use, or -1."""
         return self._last_before(self.contracts.cutoff.to_numpy())
 
+    @cached_property
+    def idle_before(self) -> np.ndarray:
+        """[contracts]: the time from that row's rating to the contract's cutoff, or 0."""
+        return (self.contracts.cutoff.to_numpy() - self.rated[self.earlier]) * (self.earlier >= 0)
+
     def _last_before(self, times: np.ndarray) -> np.ndarray:
         return Ledger(self.contractors, self.rated).latest(self.contractors, times)
 
@@ -52,7 +57,7 @@ class Histories:
         """[contracts, columns]: each contractor's running sums, multiplied by `keep` before each new contract."""
         return running_sums(values[:, None] if values.ndim == 1 else values, self.first, keep)
 
-    def means(self, values: np.ndarray, keep: float, prior: float = 1.0) -> np.ndarray:
+    def means(self, values: np.ndarray, keep: float | np.ndarray, prior: float = 1.0) -> np.ndarray:
         """[contracts, columns]: decayed means so far, shrunk toward 0 by `prior` contracts."""
         return self.sums(values, keep) / (self.sums(np.ones(len(self)), keep) + prior)
 

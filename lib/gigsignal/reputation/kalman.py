@@ -1,11 +1,11 @@
-"""Expertise in calendar time: a Kalman filter, whose variance is the published uncertainty.
+"""How well a contractor's level is known: the variance of a Kalman filter that runs in calendar time.
 
-An adjusted rating is the weighted expertise in its competencies, plus passing form, plus noise. Expertise and form
-each revert to the market's mean with their own half-life, so evidence lowers the variance and idle time raises it.
+An adjusted rating is the weighted expertise in its competencies, plus a few weeks' passing form, plus noise. Expertise
+and form each revert to the market's mean with their own half-life, so evidence lowers the variance and idle time raises
+it. The variance leaves out form and noise, and depends on when somebody was rated, never on how.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
@@ -14,20 +14,8 @@ from gigsignal.numerics.compiled import compiled
 from gigsignal.reputation.histories import Histories
 from gigsignal.reputation.scans import fading
 
-_TYPICAL = np.log([0.1, 0.05, 0.05, 0.7, 1000, 30])  # the centre of a weak prior, and where the fit starts
-_BOUNDS = np.log([(1e-3, 10), (1e-3, 10), (1e-3, 10), (1e-2, 10), (180, 3650), (1, 180)])
-
-
-class Beliefs(NamedTuple):
-    """The filter's state just after each contract. The last column of `means` and `explained` is short-term form."""
-
-    means: np.ndarray
-    """[contracts, competencies + 1]."""
-    explained: np.ndarray
-    """[contracts, competencies + 1]: how far each variance is below a newcomer's."""
-    explained_with_form: np.ndarray
-    """[contracts, competencies]: the same, for covariances with form."""
-    log_likelihood: float
+_TYPICAL = np.log([0.1, 0.05, 0.05, 0.7, 1000, 7])  # the centre of a weak prior, and where the fit starts
+_BOUNDS = np.log([(1e-3, 10), (1e-3, 10), (1e-3, 10), (1e-2, 10), (180, 3650), (1, 14)])
 
 
 @dataclass(frozen=True)
@@ -45,7 +33,7 @@ class Kalman:
     def fit(cls, histories: Histories) -> "Kalman":
         def loss(logs: np.ndarray) -> float:
             prior = 0.25 * np.sum((logs - _TYPICAL) ** 2)
-            return (prior - cls(*np.exp(logs)).follow(histories).log_likelihood) / len(histories) * 100
+            return (prior - cls(*np.exp(logs)).follow(histories)[1]) / len(histories) * 100
 
         # A large finite-difference step keeps rounding errors out of the result.
         found = optimize.minimize(loss, _TYPICAL, method="SLSQP", bounds=_BOUNDS, options={"eps": 1e-4, "ftol": 1e-4})
@@ -53,25 +41,21 @@ class Kalman:
 
     @property
     def entry_variance(self) -> float:
-        return self.general + self.specific + self.form
+        return self.general + self.specific
 
-    def follow(self, histories: Histories) -> Beliefs:
+    def follow(self, histories: Histories) -> tuple[np.ndarray, float]:
+        """How far each variance [contracts, competencies] is below a newcomer's, and the log-likelihood."""
         count = histories.weights.shape[1]
         prior = np.diag([self.specific] * count + [self.form])
         prior[:count, :count] += self.general
         kept = self._kept(histories.gaps) * ~histories.first[:, None]
         loadings = np.ascontiguousarray(np.c_[histories.weights, np.ones(len(histories))])
-        means, explained, with_form = (np.empty(loadings.shape) for _ in range(3))
-        value = _filter(histories.adjusted, loadings, kept, prior, self.noise, means, explained, with_form)
-        return Beliefs(means, explained, with_form[:, :-1], value)
+        explained = np.empty(loadings.shape)
+        return explained[:, :-1], _filter(histories.adjusted, loadings, kept, prior, self.noise, explained)
 
-    def forecast(self, beliefs: Beliefs, rows: np.ndarray, idle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and variance [rows, competencies] of expertise plus form, after an idle time."""
-        slow, fast = self._kept(idle).T[:, :, None]
-        means, explained = beliefs.means[rows], beliefs.explained[rows]
-        known = slow**2 * explained[:, :-1] + fast**2 * explained[:, -1:]
-        known += 2 * slow * fast * beliefs.explained_with_form[rows]
-        return slow * means[:, :-1] + fast * means[:, -1:], self.entry_variance - known
+    def remaining(self, idle: np.ndarray) -> np.ndarray:
+        """The share of an explained variance that is still explained after an idle time."""
+        return fading(idle, self.expertise_half_life) ** 2
 
     def _kept(self, elapsed: np.ndarray) -> np.ndarray:
         return fading(elapsed[:, None], np.array([self.expertise_half_life, self.form_half_life]))
@@ -84,11 +68,9 @@ def _filter(
     kept: np.ndarray,
     prior: np.ndarray,
     noise: float,
-    means: np.ndarray,
     explained: np.ndarray,
-    with_form: np.ndarray,
 ) -> float:
-    """Fills the last three arrays, and returns the log-likelihood less its constant."""
+    """Fills the last array, and returns the log-likelihood less its constant."""
     size = len(prior)
     state = np.zeros((size + 3, size))
     known, mean, gain, keep = state[:size], state[size], state[size + 1], state[size + 2]
@@ -111,5 +93,5 @@ def _filter(
             mean[i] += step * surprise
             for j in range(size):
                 known[i, j] += step * gain[j]
-            means[row, i], explained[row, i], with_form[row, i] = mean[i], known[i, i], known[i, size - 1]
+            explained[row, i] = known[i, i]
     return log_likelihood

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from gigsignal.models.kind import ModelKind
@@ -35,8 +36,9 @@ class Reputation(ModelKind):
         return SCORE_CONTRACTORS
 
     def audit(self, tables: Mapping[str, DataFrame], market: Market) -> dict[str, bool]:
+        scored = ("reputations", "skill_reputations", "task_predictions")
         columns = ("expected_rating", "uncertainty", "score")
-        estimates = tables["reputations"].select(*columns).union(tables["task_predictions"].select(*columns))
+        estimates = reduce(lambda a, b: a.union(b), (tables[name].select(*columns) for name in scored))
         rows, finite, in_range = estimates.selectExpr(
             "count(*)",
             "count_if(abs(expected_rating) < double('inf') AND abs(uncertainty) < double('inf'))",

@@ -1,15 +1,14 @@
 """How well each model predicts the next rating, with intervals that resample whole contractors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from gigsignal.numerics.bootstrap import GROUPS, interval
+from gigsignal.reputation.baselines import BASELINES, Baselines
 from gigsignal.reputation.blend import PUBLISHED
-from gigsignal.reputation.estimates import ABLATIONS
-from gigsignal.reputation.model import ReputationModel
 
 COLUMNS = ["model", "split", "metric", "value", "low", "high"]
 _BINS = 20
@@ -17,25 +16,30 @@ _BINS = 20
 MetricRow = tuple[str, float, float, float]
 
 
-def measure(contracts: pd.DataFrame, model: ReputationModel) -> pd.DataFrame:
-    """Measures one split's predictions. Each row has an earlier rating, and its contractor's bootstrap `group`."""
-    contracts = contracts.sort_values(["group", "rating", "expected_rating"])
-    ratings, groups = contracts.rating.to_numpy(), contracts.group.to_numpy()
-    shares = {name: (contracts[name].to_numpy() - model.scale[0]) / model.span for name in model.baselines.curves}
+def measure(
+    contracts: pd.DataFrame, compared: Sequence[str], baselines: Baselines, scale: tuple[float, float]
+) -> pd.DataFrame:
+    """Measures one split's `compared` predictions, and its baselines.
+
+    Each row has an earlier rating, and its contractor's bootstrap `group`. Ratings are in the user's scale.
+    """
+    contracts = contracts.sort_values(["group", "rating", PUBLISHED])
+    ratings, groups, span = contracts.rating.to_numpy(), contracts.group.to_numpy(), scale[1] - scale[0]
+    shares = {name: (contracts[name].to_numpy() - scale[0]) / span for name in BASELINES}
     predictions = {
-        PUBLISHED: contracts.expected_rating.to_numpy(),
-        **{name: model.to_scale(model.baselines.calibrated(name, raw)) for name, raw in shares.items()},
-        **{name: contracts[name].to_numpy() for name in ABLATIONS},
+        **{name: contracts[name].to_numpy() for name in compared},
+        **{name: scale[0] + span * baselines.calibrated(name, raw) for name, raw in shares.items()},
     }
     ranks = stats.rankdata(ratings) / len(ratings)
     figures = {name: list(_accuracy(ratings, ranks, values, groups)) for name, values in predictions.items()}
     squares = {name: (values - ratings) ** 2 for name, values in predictions.items()}
-    for name in [*shares, *ABLATIONS]:  # Paired differences give far narrower intervals than the two R² have.
+    for name in figures.keys() - {PUBLISHED}:  # Paired differences give far narrower intervals than two R² have.
         figures[name].append(("r2_lead", *_share_of_variance(squares[name] - squares[PUBLISHED], ratings, groups)))
     for name in shares:
         figures[name].append(_mean("uncalibrated_mae", np.abs(contracts[name].to_numpy() - ratings), groups))
-    for name, scores in {PUBLISHED: contracts.score.to_numpy(), **shares}.items():
-        figures[name] += _distribution(scores)
+    if "score" in contracts:
+        for name, scores in {PUBLISHED: contracts.score.to_numpy(), **shares}.items():
+            figures[name] += _distribution(scores)
     figures[PUBLISHED].append(("tasks", len(contracts), np.nan, np.nan))
     rows = [(name, contracts.split.iloc[0], *figure) for name in figures for figure in figures[name]]
     # R² and correlations are undefined where all ratings, or all predictions, are equal.

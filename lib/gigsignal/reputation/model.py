@@ -1,22 +1,25 @@
 """The reputation model's parameters. They hold no contractor's or employer's id."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter
-from scipy import special
 
 from gigsignal.errors import GigsignalError
 from gigsignal.models.splits import Split
 from gigsignal.reputation.arrays import Array
-from gigsignal.reputation.blend import Blend
+from gigsignal.reputation.baselines import Baselines
+from gigsignal.reputation.blend import BAYESIAN, PUBLISHED, Blend, Deflation
 from gigsignal.reputation.competencies import Norms
+from gigsignal.reputation.context import Calendar
+from gigsignal.reputation.format_1 import upgraded
 from gigsignal.reputation.histories import HmmScalers
 from gigsignal.reputation.hmm.model import Fit
-from gigsignal.reputation.kalman import Kalman
+from gigsignal.reputation.skill_levels import SkillLevels
+from gigsignal.reputation.uncertainty import Uncertainty
 
-FORMAT = 1
+FORMAT = 2
 StoredFit = Annotated[Fit, PlainValidator(Fit.from_dict), PlainSerializer(Fit.to_dict)]
 _SKILLS_IN_A_LABEL = 3
 
@@ -50,41 +53,14 @@ class Competency:
 
 @dataclass(frozen=True)
 class Aggregation:
-    """The parameters that turn a contractor's signals into a rating on [0, 1]."""
+    """The parameters that turn contractors' ratings into reputations, and into what those are compared with."""
 
-    kalman: Kalman
-    blend: Blend
-    entry: Array
-    """[competencies]: a newcomer's expertise."""
-
-
-@dataclass(frozen=True)
-class Deflation:
-    """The logistic curve from expertise on [0, 1] to `score`."""
-
-    center: float
-    scale: float
-
-    def __call__(self, expertise: np.ndarray) -> np.ndarray:
-        return special.expit((expertise - self.center) / self.scale)
-
-
-@dataclass(frozen=True)
-class Baselines:
-    """The paper's two baselines on [0, 1], each with the quadratic that best maps it to the next training rating."""
-
-    prior_tasks: float
-    prior_rating: float
-    curves: dict[str, Array]
-
-    def raw(self, counts: np.ndarray, totals: np.ndarray) -> dict[str, np.ndarray]:
-        return {
-            "running_mean": totals / np.where(counts > 0, counts, np.nan),
-            "bayesian_average": (self.prior_tasks * self.prior_rating + totals) / (self.prior_tasks + counts),
-        }
-
-    def calibrated(self, name: str, raw: np.ndarray) -> np.ndarray:
-        return np.polyval(self.curves[name], raw - self.prior_rating)
+    blends: dict[str, Blend]
+    """The full blend, the Bayesian average written as a blend, and the ablations."""
+    deflations: dict[str, Deflation]
+    """For each blend that can be published."""
+    uncertainty: Uncertainty
+    baselines: Baselines
 
 
 @dataclass(frozen=True)
@@ -95,16 +71,35 @@ class ReputationModel:
     inputs: HmmScalers
     competencies: list[Competency]
     aggregation: Aggregation
-    deflation: Deflation
-    baselines: Baselines
     skill_map: list[MappedSkill]
-    validation: dict[str, float]
-    """Mean squared errors, in the user's scale, over the validation contracts that have an earlier contract."""
     warnings: list[str]
+    family: str = PUBLISHED
+    """The blend that gives the published figures."""
+    trial: list[dict[str, Any]] = field(default_factory=list)
+    """The forward trial's rows of `metrics`."""
+
+    @property
+    def blend(self) -> Blend:
+        return self.aggregation.blends[self.family]
+
+    @property
+    def deflation(self) -> Deflation:
+        return self.aggregation.deflations[self.family]
+
+    @property
+    def compared(self) -> list[str]:
+        """The predictions that are measured beside the baselines."""
+        return [name for name in [*self.aggregation.blends, *self.aggregation.baselines.others] if name != BAYESIAN]
 
     @property
     def span(self) -> float:
         return self.scale[1] - self.scale[0]
+
+    def offsets(self, calendar: Calendar) -> np.ndarray:
+        """Today's offset for each of the vocabulary's `names`, and last for a contract without skills."""
+        mixtures, usual = self.norms.vocabulary.mixtures, self.blend.usual
+        levels = SkillLevels(calendar, usual.rating).at(mixtures, np.full(mixtures.shape[0], calendar.now))
+        return self.blend.offsets(levels)
 
     def to_scale(self, ratings: Any) -> Any:
         """Converts ratings from [0, 1] to the user's scale."""
@@ -115,9 +110,11 @@ class ReputationModel:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "ReputationModel":
-        if stored.get("format") != FORMAT:
+        if stored.get("format") == 1:
+            stored = upgraded(stored)
+        elif stored.get("format") != FORMAT:
             raise GigsignalError(
                 f"The stored reputation model has format {stored.get('format')}, and this version of gigsignal reads "
-                f"format {FORMAT}. Train a new one with `gigsignal run`."
+                f"formats up to {FORMAT}. Train a new one with `gigsignal run`."
             )
         return TypeAdapter(cls).validate_python(stored)

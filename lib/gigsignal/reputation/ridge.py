@@ -1,19 +1,18 @@
 """Ridge regression on dense terms and sparse skills together, from cross products that add up over rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg, optimize, sparse
 
 
 class Prior(NamedTuple):
-    """A normal prior on the coefficients of the dense terms."""
+    """For each dense term: a normal prior on its coefficient, and the least value that it may take."""
 
     mean: np.ndarray
     precision: np.ndarray
+    least: np.ndarray
 
 
 class Reduced(NamedTuple):
@@ -24,13 +23,13 @@ class Reduced(NamedTuple):
     terms: np.ndarray
     """[terms + 1, terms + 1]: the cross products of those regressions' residuals."""
 
-    def solve(self, prior: Prior, strength: float, used: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def solve(self, prior: Prior, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns the terms' coefficients, which are 0 where not `used`, and the skills' coefficients."""
-        kept = np.arange(len(prior.mean)) if used is None else np.flatnonzero(used)
-        precision, coefficients = strength * prior.precision[np.ix_(kept, kept)], np.zeros(len(prior.mean))
-        coefficients[kept] = np.linalg.solve(
-            self.terms[np.ix_(kept, kept)] + precision, self.terms[kept, -1] + precision @ prior.mean[kept]
-        )
+        kept, coefficients = np.flatnonzero(used), np.zeros(len(used))
+        mean, precision, least = (values[kept] for values in prior)
+        root = linalg.cholesky(self.terms[np.ix_(kept, kept)] + np.diag(precision))
+        target = linalg.solve_triangular(root, self.terms[kept, -1] + precision * mean, trans="T")
+        coefficients[kept] = optimize.lsq_linear(root, target, (least, np.inf), method="bvls").x.clip(min=least)
         return coefficients, self.slopes @ np.r_[-coefficients, 1]
 
 
@@ -58,21 +57,12 @@ class Moments:
         slopes = linalg.cho_solve(linalg.cho_factor(gram), self.mixed)
         return Reduced(slopes, self.terms - self.mixed.T @ slopes)
 
+    def likelier_penalty(self, skill_penalty: float, of_skills: np.ndarray, noise: float) -> float:
+        """MacKay's step toward the penalty that makes the data likeliest: the noise over the skills' variance."""
+        gram = self.skills.toarray() + skill_penalty * np.eye(len(self.mixed))
+        determined = len(gram) - skill_penalty * np.trace(np.linalg.inv(gram))
+        return float(noise * determined / max(of_skills @ of_skills, 1e-12))
+
     def squared_error(self, coefficients: np.ndarray, of_skills: np.ndarray) -> float:
         signed = np.r_[coefficients, -1]
         return float(signed @ self.terms @ signed + of_skills @ (2 * self.mixed @ signed + self.skills @ of_skills))
-
-
-def cross_validate(
-    folds: list[Moments], prior: Prior, strengths: Sequence[float], skill_penalties: Sequence[float]
-) -> tuple[float, float]:
-    """The strength of the prior and the skills' penalty that best predict each fold from the others."""
-    errors = dict.fromkeys(product(strengths, skill_penalties), 0.0)
-    for index, held_out in enumerate(folds):
-        first, *others = folds[:index] + folds[index + 1 :]
-        rest = sum(others, first)
-        for penalty in skill_penalties:
-            reduced = rest.reduced(penalty)
-            for strength in strengths:
-                errors[strength, penalty] += held_out.squared_error(*reduced.solve(prior, strength))
-    return min(errors, key=errors.__getitem__)

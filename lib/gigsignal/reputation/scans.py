@@ -5,6 +5,8 @@ import numpy as np
 from gigsignal.numerics.compiled import compiled
 
 DAY = 86_400_000_000
+SUM_UNIT = 2.0**-30
+"""Values are rounded to multiples of this before summing, so that the order of addition cannot change a sum."""
 
 
 def fading(elapsed: np.ndarray, half_life_days: float | np.ndarray) -> np.ndarray:

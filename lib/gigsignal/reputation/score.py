@@ -1,10 +1,10 @@
-"""Scores every contractor with a trained model, on the executors, and lays the result out as tables."""
+"""Scores every contractor with a trained model, on the executors."""
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.errors import SettingsError
@@ -12,140 +12,118 @@ from gigsignal.inputs.market import Market
 from gigsignal.models.splits import uniform
 from gigsignal.models.tables import METRICS
 from gigsignal.numerics.bootstrap import GROUPS
-from gigsignal.reputation.contracts import Progress, by_bucket, prepared_contracts, with_companions, with_context
-from gigsignal.reputation.estimates import ABLATIONS, PER_COMPETENCY, PER_CONTRACT, estimate
+from gigsignal.reputation.contracts import (
+    BLEND_CONTRACTS,
+    ContractsInContext,
+    Progress,
+    contract_buckets,
+    for_each_share,
+    prepared_contracts,
+    with_companions,
+    with_context,
+    with_skills,
+)
+from gigsignal.reputation.estimates import PER_COMPETENCY, PER_CONTRACT, PER_CONTRACTOR, estimate
+from gigsignal.reputation.layout import competency_table, skill_table
 from gigsignal.reputation.metrics import COLUMNS, measure
 from gigsignal.reputation.model import ReputationModel
+from gigsignal.reputation.tables import SKILL_REPUTATIONS
+from gigsignal.reputation.trial import after_trial, forward_trial
 from gigsignal.settings.root import Settings
-from gigsignal.spark.sql_text import ddl
+from gigsignal.spark.buckets import hash_bucket, map_arrow_buckets
+from gigsignal.spark.sql_text import ddl, list_of
 from gigsignal.spark.work import Store
 
 ESTIMATES = "estimates"
 _MAX_MEASURED_CONTRACTS = 2_000_000
+_METRICS_SCHEMA = ddl(METRICS.types(*COLUMNS))
+_IN_A_SKILL = ("expected_rating", "cautious_rating", "score", "uncertainty", "level_shift", "variance_explained")
 
 
 @dataclass(frozen=True)
-class ReputationTables:
+class Scored:
     """Ratings are in the user's scale, and `competency` counts from 0."""
 
-    reputations: DataFrame
-    history: DataFrame
-    predictions: DataFrame
+    model: ReputationModel
+    estimates: DataFrame
+    """`unpack_estimates` makes the large tables from this."""
     competencies: pd.DataFrame
     skills: pd.DataFrame
     metrics: pd.DataFrame
 
 
 def score_reputation(
-    market: Market, model: ReputationModel, settings: Settings, store: Store, progress: Progress
-) -> ReputationTables:
+    market: Market, model: ReputationModel, settings: Settings, store: Store, progress: Progress, *, trial: bool = False
+) -> Scored:
+    """With `trial`, a forward trial first decides whether the model or the Bayesian average gives the figures."""
     if settings.ratings.scale != model.scale:
         raise SettingsError(
             f"ratings.scale is {list(settings.ratings.scale)}, but the reputation model was trained on "
             f"{list(model.scale)}. Use that scale, or train a new model with `gigsignal run`."
         )
-    progress("Scoring every contractor's history")
+    progress("Reading each rating against its context")
     model = replace(model, norms=replace(model.norms, vocabulary=with_companions(model.norms.vocabulary, market)))
     contracts = prepared_contracts(market, model.scale, model.split)
-    contracts, calendar, _ = with_context(contracts, market, model.norms, store, "scored_contracts")
-    competencies = range(len(model.competencies))
-    schema = ", ".join(
-        [
-            "contractor_id string, rated long, ended long, ongoing boolean",
-            "post_id string, split string, given_rating double",
-            *(f"{name} double" for name in [*PER_CONTRACT, *ABLATIONS]),
-            *(f"{name}_{d} {kind}" for name, kind in PER_COMPETENCY.items() for d in competencies),
-        ]
-    )
-    scored = by_bucket(contracts, "contractor_id", market, lambda bucket: estimate(bucket, calendar, model), schema)
-    frames, measured = unpack_estimates(store(scored, ESTIMATES), model)
-    metrics = _metrics(measured, market, model)
-    return ReputationTables(
-        frames["reputations"],
-        frames["reputation_history"],
-        frames["task_predictions"],
-        competency_table(model),
-        skill_table(model),
-        metrics,
-    )
+    context = with_context(contracts, market, model.norms, store, "scored_contracts")
+    if trial:
+        progress("Making the forward trial")
+        model = after_trial(model, _forward_trial(context, model))
+    progress("Scoring every contractor's history")
+    estimates = store(_estimates(context, market, model), ESTIMATES)
+    metrics = pd.DataFrame([*_metrics(estimates, market, model).to_dict("records"), *model.trial], columns=COLUMNS)
+    metrics = metrics.sort_values(["model", "split", "metric"], ignore_index=True)
+    offsets = model.offsets(context.calendar)
+    return Scored(model, estimates, competency_table(model, offsets[-1]), skill_table(model, offsets[:-1]), metrics)
 
 
-def unpack_estimates(estimates: DataFrame, model: ReputationModel) -> tuple[dict[str, DataFrame], DataFrame]:
-    """The output tables that the stored estimates hold, by name, and each contract's row with all its columns."""
-    scored, competencies = estimates.withColumnRenamed("given_rating", "rating"), range(len(model.competencies))
-    per_contract, per_contractor = scored.where("post_id IS NOT NULL"), scored.where("post_id IS NULL")
-    rows = ", ".join(", ".join([str(d), *(f"{name}_{d}" for name in PER_COMPETENCY)]) for d in competencies)
-    by_competency = f"stack({len(competencies)}, {rows}) AS (competency, {', '.join(PER_COMPETENCY)})"
-    tables = {
-        "reputations": per_contractor.selectExpr(
-            "contractor_id", by_competency, "timestamp_micros(ended) AS last_task_at"
-        ).drop("weight"),
-        "reputation_history": per_contract.selectExpr(
-            "post_id", "contractor_id", "timestamp_micros(rated) AS rated_at", "rating", by_competency
-        ),
-        "task_predictions": per_contract.selectExpr(
-            "post_id",
-            "contractor_id",
-            "if(ongoing, NULL, timestamp_micros(ended)) AS ended_at",
-            "split",
-            "rating",
-            *PER_CONTRACT,
-        ).withColumn("earlier_tasks", F.col("earlier_tasks").cast("int")),
+def _forward_trial(context: ContractsInContext, model: ReputationModel) -> pd.DataFrame:
+    sample, calendar = context.sample(BLEND_CONTRACTS, model.split.seed), context.calendar
+    sample = sample.withColumn("group", _bootstrap_group(model))
+    return for_each_share(sample, 1, lambda rows: forward_trial(rows, calendar, model), _METRICS_SCHEMA)
+
+
+def _estimates(context: ContractsInContext, market: Market, model: ReputationModel) -> DataFrame:
+    doubles = ["given_rating", *PER_CONTRACT, *model.compared, *PER_CONTRACTOR]
+    record = {"skill": "string", "ended": "long", **SKILL_REPUTATIONS.types(*_IN_A_SKILL, "contract_numbers")}
+    types = {
+        **{"contractor_id": "string", "rated": "long", "ended": "long", "ongoing": "boolean"},
+        **dict.fromkeys(["post_id", "split"], "string"),
+        **dict.fromkeys(doubles, "double"),
+        **{
+            f"{name}_{d}": "int" if name == "state" else "double"
+            for name in PER_COMPETENCY
+            for d in range(len(model.competencies))
+        },
     }
-    return tables, per_contract
+    calendar, count = context.calendar, contract_buckets(market)
 
-
-def competency_table(model: ReputationModel) -> pd.DataFrame:
-    norms, aggregation, fits = model.norms, model.aggregation, [competency.fit for competency in model.competencies]
-    return pd.DataFrame(
-        {
-            "competency": range(len(fits)),
-            "label": [competency.label for competency in model.competencies],
-            "top_skills": [competency.top_skills for competency in model.competencies],
-            "states": [fit.hmm.states for fit in fits],
-            "family": [fit.hmm.family for fit in fits],
-            "bic": [fit.bic for fit in fits],
-            "converged": [fit.converged for fit in fits],
-            "entry_rating": model.to_scale(aggregation.entry),
-            "entry_uncertainty": model.span * norms.spread * np.sqrt(aggregation.kalman.entry_variance),
-            "score_center": model.to_scale(model.deflation.center),
-            "score_scale": model.span * model.deflation.scale,
-            "share": norms.weights[-1],
-            "no_skill_offset": model.span * norms.spread * aggregation.blend.offsets[-1, 0],
+    def of_bucket(contracts: pa.Table) -> pa.Table:
+        rows, skills = estimate(with_skills(contracts.to_pandas()), calendar, model)
+        columns = {
+            name: pa.array(rows[name], pa.string() if kind == "string" else None) for name, kind in types.items()
         }
-    )
+        return pa.table(columns | {"skills": skills})
+
+    schema = ddl(types | {"skills": list_of(record)})
+    return map_arrow_buckets(of_bucket, schema, context.contracts, hash_bucket("contractor_id", count), count)
 
 
-def skill_table(model: ReputationModel) -> pd.DataFrame:
-    norms, count = model.norms, len(model.competencies)
-    names, mixtures = norms.vocabulary.names, norms.vocabulary.mixtures[:-1]
-    offsets = model.span * norms.spread * (mixtures @ model.aggregation.blend.offsets[:, 0])
-    return pd.DataFrame(
-        {
-            "skill": names.repeat(count),
-            "competency": np.tile(np.arange(count), len(names)),
-            "weight": (mixtures @ norms.weights).ravel(),
-            "rating_offset": offsets.repeat(count),
-            "learned": (np.arange(len(names)) < len(norms.vocabulary.learned)).repeat(count),
-        }
-    )
+def _metrics(estimates: DataFrame, market: Market, model: ReputationModel) -> pd.DataFrame:
+    compared, baselines, scale = model.compared, model.aggregation.baselines, model.scale
 
-
-def _metrics(predictions: DataFrame, market: Market, model: ReputationModel) -> pd.DataFrame:
     def of_split(contracts: pd.DataFrame) -> pd.DataFrame:
-        return measure(contracts, model)
+        return measure(contracts, compared, baselines, scale)
 
     # Ranks need a split's contracts in one place, so a very large market is measured on a sample of its contractors.
     share = _MAX_MEASURED_CONTRACTS / max(market.rows["contracts"], 1)
-    group = F.floor(uniform("contractor_id", model.split.seed, "bootstrap") * GROUPS).alias("group")
-    metrics: pd.DataFrame = (
-        predictions.where(
-            (F.col("earlier_tasks") > 0) & (uniform("contractor_id", model.split.seed, "metrics") < share)
-        )
-        .select("split", "rating", *PER_CONTRACT, *ABLATIONS, group)
+    return (
+        estimates.where((F.col("earlier_tasks") > 0) & (uniform("contractor_id", model.split.seed, "metrics") < share))
+        .select("split", F.col("given_rating").alias("rating"), *PER_CONTRACT, *compared, _bootstrap_group(model))
         .groupBy("split")
-        .applyInPandas(of_split, ddl(METRICS.types(*COLUMNS)))
+        .applyInPandas(of_split, _METRICS_SCHEMA)
         .toPandas()
     )
-    metrics.insert(1, "category", None)
-    return metrics.sort_values(["model", "split", "metric"], ignore_index=True)
+
+
+def _bootstrap_group(model: ReputationModel) -> Column:
+    return F.floor(uniform("contractor_id", model.split.seed, "bootstrap") * GROUPS).alias("group")

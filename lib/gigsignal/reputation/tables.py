@@ -4,8 +4,8 @@ from gigsignal.models.tables import CONTRACTOR_ID, MODEL_ID, POST_ID, RUN_ID
 from gigsignal.spark.tables import Table
 
 _COMPETENCY = {"competency_id": ("string", "The competency. Unique across models")}
-_SCORE = {"score": ("double", "The deflated reputation, from 0 to 1")}
-_UNCERTAINTY = {"uncertainty": ("double", "The standard error of the expertise, in the ratings' scale")}
+_SCORE = {"score": ("double", "The deflated reputation, from 0 to 1. A typical active contractor has 0.5")}
+_UNCERTAINTY = {"uncertainty": ("double", "The standard error of the contractor's level, in the ratings' scale")}
 _RATING = {"rating": ("double", "The rating that was given")}
 _ESTIMATE = {
     "expected_rating": ("double", "The rating to expect in this competency, before any skill's offset"),
@@ -23,6 +23,27 @@ REPUTATIONS = Table(
         **_COMPETENCY,
         **_ESTIMATE,
         "last_task_at": ("timestamp", "When the contractor's latest rated contract ended"),
+        **RUN_ID,
+        "level": ("double", "expected_rating before it is bent to stay within the scale"),
+        "overall_shift": ("double", "Stands in for skill_reputations.level_shift when no skill is asked for"),
+        "overall_variance_explained": ("double", "Stands in for skill_reputations.variance_explained likewise"),
+    },
+)
+SKILL_REPUTATIONS = Table(
+    "skill_reputations",
+    "contractor and skill that they have been rated in",
+    {
+        **CONTRACTOR_ID,
+        "skill": ("string", "The skill, in lower case"),
+        "contracts": ("int", "Their rated contracts that asked for it"),
+        "last_task_at": ("timestamp", "When the latest of those ended"),
+        "expected_rating": ("double", "The rating to expect today on a contract with this skill alone"),
+        "cautious_rating": ("double", "The lower end of an 80% interval for that"),
+        **_SCORE,
+        **_UNCERTAINTY,
+        "level_shift": ("double", "What their record in the skill adds to their level in its competencies"),
+        "variance_explained": ("double", "What that record takes off the square of their uncertainty"),
+        "contract_numbers": ("array<int>", "Which of their rated contracts those are, counted from 1"),
         **RUN_ID,
     },
 )
@@ -68,16 +89,18 @@ COMPETENCIES = Table(
         "top_skills": ("array<string>", "Its skills, the most typical first"),
         "states": ("int", "The HMM's states, the entry state included"),
         "family": ("string", "The HMM's emission family"),
-        "bic": ("double", "The HMM's Bayesian information criterion on the training tasks"),
+        "bic": ("double", "The HMM's Bayesian information criterion on the training contracts"),
         "converged": ("boolean", "Whether the HMM's fit reached a maximum"),
         "entry_rating": ("double", "A newcomer's expected_rating"),
         "entry_uncertainty": ("double", "A newcomer's uncertainty"),
-        "score_center": ("double", "score = 1 / (1 + exp((score_center - expertise) / score_scale))"),
+        "score_center": ("double", "score = 1 / (1 + exp((score_center - level) / score_scale))"),
         "score_scale": ("double", "See score_center"),
         "share": ("double", "Its weight in a skill set with no known skill"),
         "no_skill_offset": ("double", "The rating offset of a skill set with no known skill"),
         "rating_min": ("double", "The lowest rating of the scale"),
         "rating_max": ("double", "The highest rating of the scale"),
+        "entry_level": ("double", "A newcomer's level"),
+        "end_margin": ("double", "How near the ends of the scale a rating begins to bend away from the level"),
     },
     kept_by="model_id",
 )
@@ -88,8 +111,11 @@ SKILLS = Table(
         "skill": ("string", "The skill, in lower case"),
         **_COMPETENCY,
         "weight": ("double", "The skill's weight in the competency. A skill's weights add up to 1"),
-        "rating_offset": ("double", "How much higher than others this skill is rated"),
-        "learned": ("boolean", "False where the figures come from the skills that it appears with"),
+        "rating_offset": ("double", "How much higher than usual this skill is rated today"),
+        "learned": (
+            "boolean",
+            "False for a rare or new skill, whose figures come from the skills that it appears with",
+        ),
         **MODEL_ID,
     },
     kept_by="model_id",
@@ -109,4 +135,4 @@ SKILL_MARKET = Table(
         **RUN_ID,
     },
 )
-TABLES = (REPUTATIONS, REPUTATION_HISTORY, TASK_PREDICTIONS, COMPETENCIES, SKILLS, SKILL_MARKET)
+TABLES = (REPUTATIONS, SKILL_REPUTATIONS, REPUTATION_HISTORY, TASK_PREDICTIONS, COMPETENCIES, SKILLS, SKILL_MARKET)

@@ -47,6 +47,17 @@ def map_buckets(
     return spread(rows, bucket, count).groupBy(BUCKET).applyInPandas(run, schema)
 
 
+def map_arrow_buckets(
+    function: Callable[[pa.Table], pa.Table], schema: str, rows: DataFrame, bucket: Column, count: int
+) -> DataFrame:
+    """Like `map_buckets`, with Arrow tables. They carry nested values far faster than pandas does."""
+
+    def run(table: pa.Table) -> pa.Table:
+        return _ending_task(function(table.drop_columns(BUCKET)))
+
+    return spread(rows, bucket, count).groupBy(BUCKET).applyInArrow(run, schema)
+
+
 def map_bucket_pairs(
     function: Callable[[pa.Table, pa.Table], pa.Table],
     schema: str,

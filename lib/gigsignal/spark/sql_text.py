@@ -7,6 +7,11 @@ def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
+def literal(text: str) -> str:
+    """Text as its bytes, which no quote, backslash or parser setting can turn into anything else."""
+    return f"CAST(X'{text.encode().hex()}' AS STRING)"
+
+
 def ddl(columns: Mapping[str, str]) -> str:
     return ", ".join(f"{quoted(name)} {kind}" for name, kind in columns.items())
 

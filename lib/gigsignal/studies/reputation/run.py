@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
 from gigsignal.inputs.market import Market
+from gigsignal.models.results import as_rows
 from gigsignal.numerics.digest import digest
 from gigsignal.reputation.contracts import Progress
 from gigsignal.reputation.embedding import skill_map
@@ -20,6 +21,7 @@ from gigsignal.reputation.hmm.emissions import Family
 from gigsignal.reputation.hmm.model import Fit
 from gigsignal.reputation.hmm.search import Budget, search
 from gigsignal.reputation.hmm.sequences import Sequences
+from gigsignal.reputation.layout import unpack_estimates
 from gigsignal.reputation.model import FORMAT, ReputationModel
 from gigsignal.reputation.score import score_reputation
 from gigsignal.settings.root import Settings
@@ -42,9 +44,9 @@ def run_study(
     progress("Sampling contractors with two or more tasks")
     sample = sample_market(market, settings.reputation.study.sample_tasks, seed, store)
     default = _default_model(sample, settings, store, checkpoints, progress)
-    contracts = collect_contracts(
-        sample, score_reputation(sample, default, settings, store, progress).predictions, default.scale
-    )
+    scored = score_reputation(sample, default, settings, store, progress)
+    predictions = unpack_estimates(scored.estimates, as_rows(scored.competencies))["task_predictions"]
+    contracts = collect_contracts(sample, predictions, default.scale)
     training = (contracts.split != "test").to_numpy()
     judged = ~training & (contracts.earlier_tasks > 0)
     if judged.sum() < _MIN_TEST_SIZE:
