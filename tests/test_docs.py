@@ -42,19 +42,27 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_plain_queries_give_in_duckdb_what_the_functions_give_in_spark(spark, published):
-    expertise, shortlist, join, plain_expertise, plain_shortlist = examples("docs/sql.md", "sql")
-    settings = gigsignal.load_settings(output=published.place.folder)
-    gigsignal.register(settings, spark, ["expertise", "shortlist", "bid_scores", "pools"])
+    expertise, shortlist, join, plain_expertise, plain_shortlist, many_posts = examples("docs/sql.md", "sql")
+    names = ["pools", "bid_scores", "reputations", "skill_reputations", "skills", "competencies"]
+    gigsignal.register(
+        gigsignal.load_settings(output=published.place.folder), spark, ["expertise", "shortlist", *names]
+    )
     database = duckdb.connect()
-    for name in ("pools", "bid_scores", "reputations", "skills", "competencies"):
-        database.register(name, DeltaTable(f"{published.place.folder}/{name}").to_pyarrow_dataset())
-    for in_spark, plain in [(expertise, plain_expertise), (shortlist, plain_shortlist), (join, join)]:
-        ours, theirs = (
-            table.set_index(table.columns[0]).sort_index()
-            for table in (spark.sql(in_spark).toPandas(), database.sql(plain).df())
-        )
+    for name in names:
+        database.register(name, DeltaTable(f"{published.place.folder}/{name}").to_pyarrow_dataset().to_table())
+    ordered_join = f"{join} ORDER BY 1"
+    for in_spark, plain in [(expertise, plain_expertise), (shortlist, plain_shortlist), (ordered_join, ordered_join)]:
+        ours, theirs = spark.sql(in_spark).toPandas(), database.sql(plain).df()
         assert len(theirs) > 1
-        pd.testing.assert_frame_equal(ours[theirs.columns], theirs, rtol=1e-9)
+        figures = theirs.columns.drop("contractor_id", errors="ignore")  # Newcomers tie, and may come in any order.
+        pd.testing.assert_frame_equal(ours[figures], theirs[figures], rtol=1e-9)
+        assert set(ours.iloc[:, 0]) == set(theirs.iloc[:, 0])
+
+    firsts = spark.sql(many_posts).toPandas()
+    assert firsts.post_id.nunique() > 2
+    for post_id, rows in firsts.groupby("post_id"):
+        ranking = gigsignal.expertise(published, published.table("pools", post_id=[post_id]).skills.item())
+        assert rows.contractor_id.tolist() == ranking.contractor_id[: len(rows)].tolist()
 
 
 @pytest.mark.deployment

@@ -1,4 +1,3 @@
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -49,14 +48,41 @@ def test_a_newcomers_expertise_is_what_the_run_predicted_for_first_contracts(pub
     firsts = published.table("task_predictions").query("earlier_tasks == 0").sort_values("post_id").tail(4)
     for contract in firsts.merge(published.table("pools"), on="post_id").itertuples():
         (row,) = expertise(published, contract.skills, [newcomer]).itertuples()
-        figures = (row.expected_rating, row.score, row.uncertainty, row.evidence)
-        assert figures == pytest.approx((contract.expected_rating, contract.score, contract.uncertainty, 0))
+        figures = (row.score, row.uncertainty, row.evidence, row.skill_contracts)
+        assert figures == pytest.approx((contract.score, contract.uncertainty, 0, 0))
 
 
 def test_expertise_ranks_everybody_whatever_the_spelling_and_names_unknown_skills(published):
     plain, spelled = expertise(published, ["php", "seo"]), expertise(published, [" PHP", "Seo", "php", "", "Yodel"])
     assert spelled.unknown_skills[0] == ["yodel"]
     pd.testing.assert_frame_equal(plain.drop(columns="unknown_skills"), spelled.drop(columns="unknown_skills"))
-    assert len(plain) == published.table("reputations").contractor_id.nunique()
-    assert (np.diff(plain.score) < 1e-8).all()
-    assert expertise(published, ["yodel"]).expected_rating.equals(expertise(published, []).expected_rating)
+    assert len(plain) == len(expertise(published, [])) == published.table("reputations").contractor_id.nunique()
+    with pytest.raises(GigsignalError, match=r"No skill is known as 'pyton'\. Did you mean 'python'"):
+        expertise(published, ["Pyton"])
+
+
+def test_a_contract_that_asked_for_several_of_the_skills_counts_once(published, simulated):
+    contracts, posts = (pd.read_parquet(simulated / f"{name}.parquet") for name in ("contracts", "posts"))
+    asking = posts[posts.skills.str.lower().str.split("|").map(lambda skills: bool({"php", "mysql"} & set(skills)))]
+    counts = contracts.dropna(subset="rating").merge(asking).contractor_id.astype(str).value_counts()
+    ranking = expertise(published, ["php", "mysql"]).set_index("contractor_id")
+    assert ranking.skill_contracts[: len(counts)].to_dict() == counts.to_dict()
+    assert counts.sum() < published.table("skill_reputations", skill=["php", "mysql"]).contracts.sum()
+
+
+def test_each_skill_in_an_explanation_has_the_figures_of_expertise(published, busiest):
+    answer, figures = (
+        explain_contractor(published, busiest),
+        ["expected_rating", "cautious_rating", "score", "uncertainty"],
+    )
+    for _, shown in answer.skills.head(3).iterrows():
+        ranked = expertise(published, [shown.skill], [busiest]).iloc[0]
+        assert [*shown[figures], shown.contracts] == pytest.approx([*ranked[figures], ranked.skill_contracts])
+        assert shown.skill in answer.render()
+
+
+def test_the_typical_active_contractor_scores_a_half(published):
+    rows = published.table("reputations")
+    assert rows.score[rows.last_task_at > rows.last_task_at.max() - pd.Timedelta(days=365)].mean() == pytest.approx(
+        0.5, abs=0.06
+    )

@@ -79,6 +79,14 @@ def test_it_gives_the_answers_that_it_gave(spark, released, capsys):
     main(["sql", "--json", "--output", released.place.folder, "SELECT * FROM expertise(array('php')) LIMIT 5"])
     rows = map(json.loads, capsys.readouterr().out.splitlines())
     assert {row["contractor_id"]: row["expected_rating"] for row in rows} == pytest.approx(ANSWERS["best_in_php"])
+    best = gigsignal.expertise(released, ["php"]).head(5).set_index("contractor_id")
+    assert best.expected_rating.to_dict() == pytest.approx(ANSWERS["best_in_php"])
+
+    main(["sql", "--json", "--output", released.place.folder, f"SELECT * FROM shortlist('{ANSWERS['post_id']}')"])
+    rows = pd.DataFrame(map(json.loads, capsys.readouterr().out.splitlines())).set_index("contractor_id")
+    bids = gigsignal.explain_post(released, ANSWERS["post_id"]).bids.set_index("contractor_id")
+    assert rows.expected_rating.to_dict() == pytest.approx(bids.expected_rating.to_dict())
+    assert rows[["skill_contracts", "cautious_rating"]].isna().all(axis=None)
 
 
 def test_its_models_score_new_posts_people_and_skills(released, tonight, snapshot):
@@ -91,12 +99,20 @@ def test_its_models_score_new_posts_people_and_skills(released, tonight, snapsho
     assert any("(new)" in note and "price by +" in note for note in tonight.run.notes)
 
 
+def test_its_reputation_model_is_upgraded_and_still_tells_people_apart(tonight):
+    assert any("trained by gigsignal 0.1.0" in note for note in tonight.run.notes)
+    explained = tonight.table("metrics", run_id=[tonight.run.run_id]).query("metric == 'r2' and split == 'test'")
+    explained = explained.set_index("model").value
+    assert explained.hmm_w2v > explained.bayesian_average - 0.01
+    assert gigsignal.expertise(tonight, ["php"]).skill_contracts[:10].all()
+
+
 def test_its_tables_take_todays_format_and_keep_their_ids_and_their_owners_properties(released, tonight):
-    for name, declared in RESULTS.items():
+    for name in released.run.table_versions:
         before, after = (DeltaTable(f"{one.place.folder}/{name}") for one in (released, tonight))
         assert after.metadata().id == before.metadata().id
         assert after.metadata().configuration["gigsignal.format"] == str(FORMAT)
-        assert [field.name for field in after.schema().fields] == list(declared.columns)
+        assert [field.name for field in after.schema().fields] == list(RESULTS[name].columns)
     assert DeltaTable(f"{tonight.place.folder}/bid_scores").metadata().configuration["team"] == "search"
     assert tonight.table("bid_features").posted_at.notna().all()
 

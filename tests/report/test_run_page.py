@@ -68,6 +68,7 @@ def test_it_reads_no_table_that_grows_with_the_market_and_gives_the_same_page_ag
         raise AssertionError("read a large table")
 
     large = ["pools", "bid_scores", "bid_features", "reputations", "reputation_history", "task_predictions", "rejects"]
+    large.append("skill_reputations")
     assert run_page(changed(published, dict.fromkeys(large, refuse))).html() == html
 
 

@@ -40,9 +40,25 @@ def test_figures_from_training_pools_claim_no_win():
 
 
 def test_without_figures_there_is_no_verdict():
-    assert reputation_verdict(Measured.of(metrics(0.3), "tasks")).headline == "Not measured"
+    assert reputation_verdict(Measured.of(metrics(0.3), "tasks"), "hmm_w2v").headline == "Not measured"
     equal_ratings = metrics(0.3).replace({"pools": "tasks"})
-    assert "all the same" in reputation_verdict(Measured.of(equal_ratings, "tasks")).text
+    assert "all the same" in reputation_verdict(Measured.of(equal_ratings, "tasks"), "hmm_w2v").text
+
+
+def test_the_verdict_on_reputations_comes_from_the_forward_trial_and_names_what_was_published():
+    def figures(split, r2, *lead):
+        rows = [("hmm_w2v", "tasks", 500), ("bayesian_average", "r2_lead", *lead)]
+        for metric in ("r2", "mae"):
+            rows += [("hmm_w2v", metric, r2), ("bayesian_average", metric, 0.3)]
+        return pd.DataFrame(rows, columns=["model", "metric", "value", "low", "high"]).assign(
+            split=split, category=None
+        )
+
+    both = pd.concat([figures("test", 0.4, 0.1, 0.05, 0.15), figures("forward", 0.2, -0.1, -0.15, -0.05)])
+    verdict = reputation_verdict(Measured.of(both, "tasks"), "bayesian_average")
+    assert verdict.headline == "Loses to its best baseline by 10.0 points"
+    assert "the latest 500 contracts" in verdict.text
+    assert verdict.text.endswith("the published reputations are the Bayesian average.")
 
 
 def test_hundreds_of_categories_are_all_counted_and_the_largest_shown():

@@ -15,7 +15,8 @@ from gigsignal.reputation.histories import Histories, HmmScalers
 from gigsignal.reputation.hmm.search import Budget, search
 from gigsignal.reputation.model import Competency, ReputationModel
 from gigsignal.reputation.scans import DAY
-from gigsignal.reputation.signals import OUTCOMES
+from gigsignal.reputation.signals import FAILURES
+from gigsignal.reputation.skill_levels import weekly_entries, weekly_sums
 
 TRADES = {
     "code": ["java", "linux", "python", "sql"],
@@ -57,15 +58,15 @@ def made_up_contracts(count=3000, contractors=200, seed=0):
     return contracts.drop_duplicates(["post_id", "contractor_id"], ignore_index=True)
 
 
-def with_context(contracts, norms, informs=True):
-    absent = dict.fromkeys([*OUTCOMES, "amount", "invited", "log_price_budget", "employer_rating"], np.nan)
-    contracts = add_context(
-        contracts.assign(informs=informs, given_rating=5 * contracts.rating, ongoing=False, **absent), norms
-    )
-    known = contracts[contracts.informs]
-    weights, days = known.filter(like="weight_"), known.rated // DAY
-    sums = [part.groupby(days).sum().to_numpy() for part in (weights, weights.mul(known.residual, axis=0))]
-    return contracts, Calendar(np.unique(days), *sums, known.rated.max())
+def with_context(contracts, norms, now=None):
+    absent = dict.fromkeys([*FAILURES, "details", "amount", "invited", "log_price_budget", "employer_rating"], np.nan)
+    absent = {name: value for name, value in absent.items() if name not in contracts}
+    contracts = add_context(contracts.assign(given_rating=5 * contracts.rating, ongoing=False, **absent), norms)
+    weights, days = contracts.filter(like="weight_"), contracts.rated // DAY
+    sums = [part.groupby(days).sum().to_numpy() for part in (weights, weights.mul(contracts.residual, axis=0))]
+    mixtures = norms.vocabulary.means(contracts.skills)
+    weekly = weekly_sums(weekly_entries(mixtures, contracts.rated.to_numpy(), contracts.rating.to_numpy()))
+    return contracts, Calendar(np.unique(days), *sums, weekly, now or (days.max() + 1) * DAY)
 
 
 def skill_sets(contracts):
@@ -78,27 +79,31 @@ def skill_sets(contracts):
 def train(contracts, competencies=3):
     norms, top_skills, skill_map = learn_norms(skill_sets(contracts[contracts.split == "train"]), competencies, seed=0)
     norms = replace(norms, vocabulary=norms.vocabulary.extended(norms.vocabulary.count_companions(contracts.skills)))
-    contracts, calendar = with_context(contracts, norms, informs=contracts.split == "train")
-    training = contracts[contracts.informs]
+    training, calendar = with_context(contracts[contracts.split == "train"], norms)
     histories = Histories(training.head(2000), norms, calendar)
     scalers = HmmScalers.fit(histories)
     fits = [
         search(scalers.training_sequences(histories, d), "gaussian", Budget((3,), 1), 0)[0]
         for d in range(norms.competencies)
     ]
-    learned = calibrate(
-        training, contracts[contracts.split == "validation"], norms, calendar, scalers, [f.hmm for f in fits]
-    )
+    learned = calibrate(training, norms, calendar, scalers, [f.hmm for f in fits])
     described = list(map(Competency, top_skills, fits, learned.transitions, learned.occupancy))
-    parts = learned.aggregation, learned.deflation, learned.baselines
-    return ReputationModel((0, 5), Split("hash", 0, 1, 1), norms, scalers, described, *parts, skill_map, {}, [])
+    return ReputationModel(
+        (0, 5), Split("hash", 0, 1, 1), norms, scalers, described, learned.aggregation, skill_map, []
+    )
 
 
-def score(contracts, model):
-    """The contracts' rows by post and contractor, and the contractors' present ones."""
-    rows = estimate(*with_context(contracts, model.norms), model)
-    now = rows[rows.post_id.isna()].set_index("contractor_id")
-    return rows.dropna(subset="post_id").set_index(["post_id", "contractor_id"]).sort_index(), now
+def score(contracts, model, now=None):
+    """The contracts' rows by post and contractor, the contractors' present ones, and theirs in each skill."""
+    rows, skills = estimate(*with_context(contracts, model.norms, now), model)
+    in_skills = skills.flatten()
+    in_skills = pd.DataFrame({field.name: in_skills.field(field.name).to_pandas() for field in in_skills.type})
+    in_skills["contractor_id"] = rows.contractor_id.to_numpy()[skills.value_parent_indices()]
+    return (
+        rows.dropna(subset="post_id").set_index(["post_id", "contractor_id"]).sort_index(),
+        rows[rows.post_id.isna()].set_index("contractor_id"),
+        in_skills.set_index(["contractor_id", "skill"]).sort_index(),
+    )
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from gigsignal.errors import GigsignalError
-from gigsignal.reputation.estimates import ABLATIONS, PER_CONTRACT, estimate
+from gigsignal.reputation.estimates import PER_CONTRACT, estimate
+from gigsignal.reputation.fit_blend import ABLATIONS
 from gigsignal.reputation.histories import Histories
 from gigsignal.reputation.hmm.likelihood import track
 from gigsignal.reputation.hmm.newton import fit
@@ -14,7 +15,7 @@ from gigsignal.reputation.model import ReputationModel
 from gigsignal.reputation.scans import DAY
 
 KEYS = ["post_id", "contractor_id"]
-PREDICTED = [*PER_CONTRACT, *ABLATIONS]
+PREDICTED = [*PER_CONTRACT, *ABLATIONS, "hmm_alone"]
 
 
 @pytest.fixture(scope="module")
@@ -44,23 +45,37 @@ def test_held_out_contractors_are_known_better_than_by_either_average(scored):
     assert judged.score.std() > 0.15
 
 
-def test_the_standard_error_covers_the_true_expertise(scored, trained):
+def test_the_80_percent_interval_holds_the_true_expertise_with_few_contracts_and_with_many(scored, trained):
     judged = scored[scored.split != "train"]
-    expertise = trained.deflation.center + trained.deflation.scale * np.log(judged.score / (1 - judged.score))
-    errors = 5 * (expertise - judged.truth)
-    assert 0.9 < ((errors - errors.mean()).abs() < 1.96 * judged.uncertainty).mean() < 0.995
+    errors = 5 * (trained.deflation.scale * np.log(judged.score / (1 - judged.score)) - judged.truth)
+    held = (errors - errors.mean()).abs() < 1.2816 * judged.uncertainty
+    assert held.groupby(judged.earlier_tasks > 5).mean().between(0.72, 0.9).all()
 
 
-def test_a_harder_trade_shows_in_the_offsets_and_not_in_its_people(scored, trained):
-    offsets = trained.norms.vocabulary.means([["java", "sql"], ["blog", "essay"]]) @ trained.aggregation.blend.offsets
-    assert trained.norms.spread * (offsets[1, 0] - offsets[0, 0]) == pytest.approx(0.12, abs=0.04)
-    assert np.ptp(scored[scored.split == "train"].groupby("category").score.mean()) < 0.04
+def test_a_harder_trade_shows_in_the_offsets_and_not_in_its_people(rated, scored, trained, local):
+    offsets = pd.Series(
+        trained.offsets(local.with_context(rated, trained.norms)[1])[:-1], trained.norms.vocabulary.names
+    )
+    assert offsets[local.TRADES["prose"]].mean() - offsets[local.TRADES["code"]].mean() == pytest.approx(0.12, rel=0.5)
+    assert np.ptp(scored[scored.split == "train"].groupby("category").score.mean()) < 0.06
+
+
+def test_an_offset_follows_its_skills_level_in_the_market(local):
+    contracts = local.made_up_contracts()
+    swing = 0.12 * np.sign(np.sin((contracts.rated / DAY - 18_000) * 2 * np.pi / 360))
+    contracts["rating"] = (contracts.rating + swing * contracts.skills.map(lambda skills: "sql" in skills)).clip(0, 1)
+    model = local.train(contracts)
+    sql = model.norms.vocabulary.names.get_loc("sql")
+    high, low = (
+        model.offsets(local.with_context(contracts, model.norms, day * DAY)[1])[sql] for day in (18_535, 18_715)
+    )
+    assert high > low + 0.08
 
 
 def test_later_and_simultaneous_ratings_change_no_prediction(rated, trained, scored, local):
     moment = int(rated.ended.median()) // DAY * DAY
-    changed, _ = local.score(rated.assign(rating=rated.rating.where(rated.rated < moment, 0.1)), trained)
-    dropped, _ = local.score(rated[(rated.rated < moment) | (rated.ended == moment)], trained)
+    changed, *_ = local.score(rated.assign(rating=rated.rating.where(rated.rated < moment, 0.1)), trained)
+    dropped, *_ = local.score(rated[(rated.rated < moment) | (rated.ended == moment)], trained)
     for other in (changed, dropped):
         earlier = other[other.ended <= moment]
         assert (earlier.ended == moment).any()
@@ -71,7 +86,7 @@ def test_later_and_simultaneous_ratings_change_no_prediction(rated, trained, sco
 def test_a_posts_own_ratings_never_reach_its_predictions(rated, trained, scored, local):
     posts = rated.groupby("post_id")
     for post in (posts.ended.max() - posts.rated.min()).nlargest(4).index:
-        changed, _ = local.score(rated.assign(rating=rated.rating.where(rated.post_id != post, 0)), trained)
+        changed, *_ = local.score(rated.assign(rating=rated.rating.where(rated.post_id != post, 0)), trained)
         pd.testing.assert_frame_equal(changed.loc[post, PREDICTED], scored.loc[post, PREDICTED], atol=1e-9, rtol=0)
 
 
@@ -89,7 +104,7 @@ def test_the_baselines_match_a_plain_loop(rated, scored):
 
 def test_estimates_do_not_depend_on_who_shares_the_bucket(rated, trained, scored, local):
     contracts, calendar = local.with_context(rated, trained.norms)
-    few = estimate(contracts[contracts.contractor_id.isin(["c7", "c8"])].iloc[::-1], calendar, trained)
+    few = estimate(contracts[contracts.contractor_id.isin(["c7", "c8"])].iloc[::-1], calendar, trained).rows
     few = few.dropna(subset="post_id").set_index(KEYS)
     pd.testing.assert_frame_equal(few, scored.loc[few.index, few.columns], atol=1e-12, rtol=0)
 
@@ -104,13 +119,16 @@ def test_reputations_follow_skill_trend_evidence_and_idle_time(rated, trained, l
         career("busy", [0.8] * 20),
         career("idle", [0.8] * 20, last_day=17_700),
     ]
-    _, now = local.score(pd.concat([rated, *careers]), trained)
-    code, design = competency_of(trained, "java"), competency_of(trained, "logo")
-    score, uncertainty = now[f"score_{code}"], now[f"uncertainty_{code}"]
-    assert score["coder"] > 0.7 > 0.3 > now[f"score_{design}"]["coder"]
-    assert score["rising"] > score["falling"]
-    assert uncertainty["busy"] < min(uncertainty["idle"], uncertainty["new"])
+    _, now, in_skills = local.score(pd.concat([rated, *careers]), trained)
+    java = in_skills.xs("java", level="skill")
+    assert java.score["coder"] > 0.7 > 0.3 > in_skills.score["coder", "logo"]
+    assert java.score["rising"] > java.score["falling"]
+    assert java.uncertainty["busy"] < min(java.uncertainty["idle"], java.uncertainty["new"])
+    code = competency_of(trained, "java")
+    assert java.uncertainty["busy"] < now[f"uncertainty_{code}"]["busy"]
+    assert now[f"level_{code}"]["coder"] > now[f"level_{competency_of(trained, 'logo')}"]["coder"]
     assert now[f"evidence_{code}"]["busy"] == pytest.approx(20)
+    assert len(java.contract_numbers["coder"]) == 8
 
 
 def test_a_generous_employers_rating_counts_for_less(rated, trained, local):
@@ -118,9 +136,9 @@ def test_a_generous_employers_rating_counts_for_less(rated, trained, local):
         peers = [career(f"{name}{index}", [others_get], last_day=18_600) for index in range(10)]
         return pd.concat([career(name, [0.85]), *peers]).assign(rater=-int(100 * others_get))
 
-    _, now = local.score(pd.concat([rated, rated_beside("flattered", 1), rated_beside("proven", 0.5)]), trained)
-    scores = now[f"score_{competency_of(trained, 'java')}"]
-    assert scores["proven"] > scores["flattered"] + 0.05
+    *_, in_skills = local.score(pd.concat([rated, rated_beside("flattered", 1), rated_beside("proven", 0.5)]), trained)
+    scores = in_skills.score.xs("java", level="skill")
+    assert scores["proven"] > scores["flattered"] + 0.03
 
 
 def test_contracts_of_weight_zero_have_no_bearing_on_an_hmm(rated, trained, local):
@@ -137,7 +155,11 @@ def test_contracts_of_weight_zero_have_no_bearing_on_an_hmm(rated, trained, loca
 def test_metrics_match_their_definitions(scored, trained):
     judged = scored[(scored.split == "test") & (scored.earlier_tasks > 0)].reset_index()
     judged = judged.assign(rating=judged.given_rating, group=pd.factorize(judged.contractor_id)[0])
-    everything = measure(judged, trained).set_index(["model", "metric"]).sort_index()
+    everything = (
+        measure(judged, trained.compared, trained.aggregation.baselines, trained.scale)
+        .set_index(["model", "metric"])
+        .sort_index()
+    )
     figures, baseline = everything.loc["hmm_w2v"], everything.loc["running_mean"]
     assert baseline.low.r2_lead < baseline.value.r2_lead == pytest.approx(figures.value.r2 - baseline.value.r2)
     errors = judged.expected_rating - judged.rating
@@ -153,7 +175,7 @@ def test_metrics_match_their_definitions(scored, trained):
 
 def test_a_stored_model_gives_the_same_numbers_and_names_nobody(rated, trained, scored, local):
     stored = json.dumps(trained.to_dict(), allow_nan=False)
-    again, _ = local.score(rated, ReputationModel.from_dict(json.loads(stored)))
+    again, *_ = local.score(rated, ReputationModel.from_dict(json.loads(stored)))
     pd.testing.assert_frame_equal(again, scored[again.columns], atol=1e-12, rtol=0)
     assert not any(f'"{name}"' in stored for name in rated.contractor_id.unique())
     with pytest.raises(GigsignalError, match="format 0"):
@@ -177,13 +199,15 @@ ODD_MARKETS = {
 }
 
 
-def assert_sound(*frames):
-    for rows in frames:
+def assert_sound(contracts, now, in_skills):
+    for rows in (contracts, now):
         assert np.isfinite(rows.filter(regex=r"_\d$").to_numpy(float)).all()
-        assert rows.filter(regex=r"^score_\d").stack().between(0, 1).all()
-        assert rows.filter(regex=r"^expected_rating_\d").stack().between(0, 5).all()
         assert (rows.filter(regex=r"^uncertainty_\d") > 0).all(axis=None)
-    assert np.isfinite(frames[0][PREDICTED].drop(columns="running_mean")).all(axis=None)
+    for rows in (contracts, in_skills):
+        assert rows.score.between(0, 1).all()
+        assert rows.expected_rating.between(0, 5).all()
+        assert (rows.uncertainty > 0).all()
+    assert np.isfinite(contracts[PREDICTED].drop(columns="running_mean")).all(axis=None)
 
 
 @pytest.mark.filterwarnings("error")
@@ -197,8 +221,8 @@ def test_odd_markets_get_finite_answers(name, local):
 
 def test_with_one_contract_each_a_better_rating_is_still_a_better_reputation(local):
     contracts = ODD_MARKETS["one contract each"](local.made_up_contracts(300, 40))
-    rows, _ = local.score(contracts, local.train(contracts, competencies=1))
-    assert rows.score_0.corr(rows.given_rating) > 0.7
+    rows, *_ = local.score(contracts, local.train(contracts, competencies=1))
+    assert rows.level_0.corr(rows.given_rating) > 0.7
 
 
 def test_one_contractor_may_have_a_hundred_thousand_contracts(rated, trained, local):

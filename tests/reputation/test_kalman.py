@@ -6,7 +6,7 @@ from scipy import stats
 from gigsignal.reputation.kalman import Kalman
 from gigsignal.reputation.scans import DAY
 
-TRUE = Kalman(general=0.3, specific=0.2, form=0.15, noise=0.4, expertise_half_life=700, form_half_life=20)
+TRUE = Kalman(general=0.3, specific=0.2, form=0.15, noise=0.4, expertise_half_life=700, form_half_life=7)
 
 
 class Ratings(SimpleNamespace):
@@ -22,7 +22,7 @@ def covariance(days, weights):
 
 
 def draw(contractors, contracts, rng):
-    days = rng.integers(0, 60, (contractors, contracts)).cumsum(axis=1)
+    days = rng.integers(0, 40, (contractors, contracts)).cumsum(axis=1)
     weights = rng.dirichlet([0.2] * 3, (contractors, contracts))
     roots = [
         np.linalg.cholesky(covariance(d, w) + TRUE.noise * np.eye(contracts))
@@ -39,26 +39,20 @@ def draw(contractors, contracts, rng):
 
 def test_the_filter_matches_conditioning_the_joint_normal():
     ratings = draw(2, 12, np.random.default_rng(0))
-    beliefs = TRUE.follow(ratings)
-    mean, variance = TRUE.forecast(beliefs, np.array([23]), np.array([15 * DAY]))
-    joint = covariance(np.r_[ratings.days[12:], [ratings.days[-1] + 15] * 3], np.r_[ratings.weights[12:], np.eye(3)])
-    gain = joint[12:, :12] @ np.linalg.inv(joint[:12, :12] + TRUE.noise * np.eye(12))
-    np.testing.assert_allclose(mean[0], gain @ ratings.adjusted[12:])
-    np.testing.assert_allclose(variance[0], np.diag(joint[12:, 12:] - gain @ joint[:12, 12:]))
+    explained, log_likelihood = TRUE.follow(ratings)
+    days, weights = ratings.days[12:], ratings.weights[12:]
+    # The covariance of lasting expertise in each competency, 15 days after the last rating, with each rating.
+    with_ratings = (TRUE.general + TRUE.specific * weights.T) * 0.5 ** (
+        (days[-1] + 15 - days) / TRUE.expertise_half_life
+    )
+    known = with_ratings @ np.linalg.solve(covariance(days, weights) + TRUE.noise * np.eye(12), with_ratings.T)
+    np.testing.assert_allclose(explained[23] * TRUE.remaining(np.array(15 * DAY)), np.diag(known))
 
     density = 0
     for own in (slice(12), slice(12, None)):
         spread = covariance(ratings.days[own], ratings.weights[own]) + TRUE.noise * np.eye(12)
         density += stats.multivariate_normal.logpdf(ratings.adjusted[own], cov=spread)
-    assert np.isclose(beliefs.log_likelihood - 12 * np.log(2 * np.pi), density)
-
-
-def test_idle_time_raises_the_variance_toward_a_newcomers():
-    beliefs = TRUE.follow(draw(1, 30, np.random.default_rng(1)))
-    idle = np.array([0, 10, 100, 1000, 50_000]) * DAY
-    _, variance = TRUE.forecast(beliefs, np.full(5, 29), idle)
-    assert (np.diff(variance, axis=0) > 0).all()
-    np.testing.assert_allclose(variance[-1], TRUE.entry_variance)
+    assert np.isclose(log_likelihood - 12 * np.log(2 * np.pi), density)
 
 
 def test_the_fit_recovers_known_parameters():

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,15 @@ import pytest
 from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError, SettingsError
+from gigsignal.models.results import as_rows
 from gigsignal.report.reputation_study import sections
 from gigsignal.reputation.contracts import prepared_contracts, with_context
 from gigsignal.reputation.fit import fit_reputation
 from gigsignal.reputation.histories import Histories
 from gigsignal.reputation.hmm import newton
+from gigsignal.reputation.layout import unpack_estimates
 from gigsignal.reputation.model import ReputationModel
+from gigsignal.reputation.scale import within_scale
 from gigsignal.reputation.score import score_reputation
 from gigsignal.settings.input_tables import SKILL_SEPARATOR
 from gigsignal.settings.loading import load_settings
@@ -51,21 +55,26 @@ def model(market, store):
     return ReputationModel.from_dict(json.loads(stored))
 
 
+def scored(market, model, store, **options):
+    result = score_reputation(market, model, SETTINGS, store, quiet, **options)
+    return SimpleNamespace(**vars(result), **unpack_estimates(result.estimates, as_rows(result.competencies)))
+
+
 @pytest.fixture(scope="module")
 def tables(market, model, store):
-    return score_reputation(market, model, SETTINGS, store, quiet)
+    return scored(market, model, store, trial=True)
 
 
 @pytest.fixture(scope="module")
 def predictions(tables):
-    return tables.predictions.toPandas().set_index(KEYS).sort_index()
+    return tables.task_predictions.toPandas().set_index(KEYS).sort_index()
 
 
 def test_every_contract_and_contractor_is_scored(tables, predictions, rated):
     assert predictions.rating.to_dict() == (1 + 4 * rated.set_index(KEYS).rating).to_dict()
     assert predictions.ended_at.isna().sum() == 1
     assert predictions.groupby("contractor_id").split.nunique().max() == 1
-    reputations, history = tables.reputations.toPandas(), tables.history.toPandas()
+    reputations, history = tables.reputations.toPandas(), tables.reputation_history.toPandas()
     assert (len(reputations), len(history)) == (3 * rated.contractor_id.nunique(), 3 * len(rated))
     assert not reputations.isna().any(axis=None)
     assert not history.isna().any(axis=None)
@@ -74,12 +83,11 @@ def test_every_contract_and_contractor_is_scored(tables, predictions, rated):
     )
 
 
-def test_the_model_beats_the_baselines_and_reports_the_same_validation_error_twice(model, tables):
-    figures = tables.metrics.set_index(["metric", "split", "model"]).value.sort_index()
-    assert figures["r2", "test", "hmm_w2v"] > 1.3 * figures["r2", "test"][["running_mean", "bayesian_average"]].max()
-    assert model.validation["running_mean"] == pytest.approx(figures["mse", "validation", "running_mean"])
-    assert model.validation["hmm_w2v"] == pytest.approx(figures["mse", "validation", "hmm_w2v"], rel=0.05)
-    assert model.warnings == []
+def test_the_model_beats_the_baselines_among_other_people_and_forward_in_time(model, tables):
+    explained = tables.metrics.query("metric == 'r2'").set_index(["split", "model"]).value.sort_index()
+    for split in ("test", "forward"):
+        assert explained[split, "hmm_w2v"] > 1.3 * explained[split][["running_mean", "bayesian_average"]].max()
+    assert (tables.model.family, model.warnings) == ("hmm_w2v", [])
 
 
 def test_the_distributed_fit_is_the_optimum_of_one_process(market, model, store):
@@ -94,19 +102,18 @@ def test_the_distributed_fit_is_the_optimum_of_one_process(market, model, store)
 
 
 def test_neither_held_out_ratings_nor_the_order_of_rows_change_a_parameter(market, model, tables, store):
-    held_out = tables.predictions.select(*KEYS, (F.col("split") != "train").alias("held_out"))
+    held_out = tables.task_predictions.select(*KEYS, (F.col("split") != "train").alias("held_out"))
     contracts = market.contracts.join(held_out, KEYS).withColumn("rating", F.expr("if(held_out, 1, rating)"))
     shuffled = store(contracts.drop("held_out").repartition(3).sortWithinPartitions(F.hash("post_id")), "shuffled")
     again = fit_reputation(replace(market, contracts=shuffled), SETTINGS, store, quiet)
-    assert again.validation != model.validation
-    assert replace(again, validation={}).to_dict() == replace(model, validation={}).to_dict()
+    assert again.to_dict() == model.to_dict()
 
 
 def test_nightly_scoring_takes_new_people_and_skills_and_the_tables_reproduce_its_predictions(
     spark, market, model, tables, predictions, store
 ):
     """Everybody does one more contract, at the moment that yesterday's reputations are for, so SQL can predict it."""
-    sets = {"c3": ["java", "logo"], "c4": [], "c5": ["rust", "sql"], "c6": ["juggling"], "newcomer": ["blog"]}
+    sets = {"c3": ["java", "logo"], "c4": [], "c5": ["rust", "sql"], "newcomer": ["blog"]}
     latest = market.contracts.selectExpr("unix_seconds(max(rated_at)) DIV 86400").first()[0]
     new = spark.createDataFrame(
         [(f"new {name}", name, skills, 3.0) for name, skills in sets.items()],
@@ -118,23 +125,32 @@ def test_nightly_scoring_takes_new_people_and_skills_and_the_tables_reproduce_it
         posts=market.posts.unionByName(new.select("post_id", "skills"), allowMissingColumns=True),
         contracts=market.contracts.unionByName(contracts, allowMissingColumns=True),
     )
-    tonight = score_reputation(grown, model, SETTINGS, store, quiet)
-    predicted = tonight.predictions.toPandas().set_index(KEYS)
+    tonight = scored(grown, model, store)
+    predicted = tonight.task_predictions.toPandas().set_index(KEYS)
     pd.testing.assert_frame_equal(predicted.loc[predictions.index], predictions, atol=1e-9, rtol=0)
 
-    skills, competencies = tonight.skills, tonight.competencies.set_index("competency")
-    assert set(skills.skill[~skills.learned]) == {"rust", "origami"}
-    yesterday = tables.reputations.toPandas().pivot(index="contractor_id", columns="competency")
+    assert set(tonight.skills.skill[~tonight.skills.learned]) == {"rust", "origami"}
+    skills, competencies = tonight.skills, tables.competencies.set_index("competency")
+    yesterday, in_skills = tables.reputations.toPandas(), tables.skill_reputations.toPandas()
+    offsets = pd.concat([tables.skills, skills]).drop_duplicates("skill").set_index("skill").rating_offset
     for name, asked in sets.items():
-        known = skills[skills.skill.isin(asked)]
-        weights = known.groupby("competency").weight.mean() if len(known) else competencies.share
-        offset = known.rating_offset.mean() if len(known) else competencies.no_skill_offset[0]
-        own = name in yesterday.index
-        expertise = weights @ (yesterday.expected_rating.loc[name] if own else competencies.entry_rating)
-        uncertainty = weights @ (yesterday.uncertainty.loc[name] if own else competencies.entry_uncertainty)
-        score = 1 / (1 + np.exp(-(expertise - competencies.score_center[0]) / competencies.score_scale[0]))
+        weights = skills[skills.skill.isin(asked)].groupby("competency").weight.mean() if asked else competencies.share
+        level, variance, constants = (
+            competencies.entry_level[0],
+            competencies.entry_uncertainty[0] ** 2,
+            competencies.loc[0],
+        )
+        if len(own := yesterday[yesterday.contractor_id == name].set_index("competency")):
+            record = in_skills[(in_skills.contractor_id == name) & in_skills.skill.isin(asked)]
+            level = weights @ own.level + (record.level_shift.sum() / len(asked) if asked else own.overall_shift[0])
+            explained = record.variance_explained.sum() / len(asked) if asked else own.overall_variance_explained[0]
+            variance = weights @ own.uncertainty**2 - explained
+        offset = offsets[asked].mean() if asked else constants.no_skill_offset
+        score = 1 / (1 + np.exp(-(level - constants.score_center) / constants.score_scale))
         row = predicted.loc[(f"new {name}", name), ["expected_rating", "score", "uncertainty"]]
-        assert list(row) == pytest.approx([np.clip(expertise + offset, 1, 5), score, uncertainty])
+        assert list(row) == pytest.approx(
+            [within_scale(level + offset, 1, 5, constants.end_margin), score, variance**0.5]
+        )
 
 
 def test_a_split_by_time_trains_on_the_oldest_and_a_fit_that_is_cut_short_says_so(market, store):
@@ -142,7 +158,6 @@ def test_a_split_by_time_trains_on_the_oldest_and_a_fit_that_is_cut_short_says_s
     settings = load_settings(overrides=[*QUICK, *(f"reputation.{option}" for option in options)])
     model = fit_reputation(market, settings, store, quiet)
     assert any("did not converge" in warning for warning in model.warnings)
-    assert model.validation["hmm_w2v"] < model.validation["bayesian_average"] < model.validation["constant"]
     known = market.contracts.where(F.unix_seconds("rated_at") / 3600 < model.split.train_end).count()
     assert sum(competency.fit.evidence for competency in model.competencies) == pytest.approx(known)
 

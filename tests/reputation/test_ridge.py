@@ -1,7 +1,7 @@
 import numpy as np
-from scipy import linalg, sparse
+from scipy import optimize, sparse
 
-from gigsignal.reputation.ridge import Moments, Prior, cross_validate
+from gigsignal.reputation.ridge import Moments, Prior
 
 
 def made_up(rows, noise, seed):
@@ -13,19 +13,22 @@ def made_up(rows, noise, seed):
 def test_summed_moments_solve_the_joint_regression():
     terms, skills, outcome = made_up(60, 1, 0)
     moments = Moments.of(terms[:25], skills[:25], outcome[:25]) + Moments.of(terms[25:], skills[25:], outcome[25:])
-    prior = Prior(np.linspace(0, 1, 8), np.eye(8) + 0.5)
-    coefficients, of_skills = moments.reduced(3).solve(prior, strength=2)
+    prior = Prior(np.linspace(0, 1, 8), np.full(8, 2.0), np.r_[1.5, 1.2, np.full(6, -np.inf)])
+    coefficients, of_skills = moments.reduced(3).solve(prior, np.ones(8, bool))
 
-    design, precision = np.c_[terms, skills.toarray()], linalg.block_diag(2 * prior.precision, 3 * np.eye(5))
-    expected = np.linalg.solve(design.T @ design + precision, design.T @ outcome + precision[:, :8] @ prior.mean)
-    np.testing.assert_allclose(np.r_[coefficients, of_skills], expected)
+    design, roots = np.c_[terms, skills.toarray()], np.sqrt(np.r_[prior.precision, np.full(5, 3)])
+    stacked = np.r_[design, np.diag(roots)], np.r_[outcome, roots * np.r_[prior.mean, np.zeros(5)]]
+    expected = optimize.lsq_linear(*stacked, (np.r_[prior.least, np.full(5, -np.inf)], np.inf), tol=1e-14).x
+    assert coefficients[0] == 1.5
+    np.testing.assert_allclose(np.r_[coefficients, of_skills], expected, atol=1e-6)
     assert np.isclose(moments.squared_error(coefficients, of_skills), np.sum((design @ expected - outcome) ** 2))
 
 
-def test_cross_validation_shrinks_more_when_there_is_more_noise():
-    def chosen(noise):
-        folds = [Moments.of(*made_up(30, noise, seed)) for seed in range(3)]
-        return cross_validate(folds, Prior(np.zeros(8), np.eye(8)), [0.01, 1000], [0.01, 1000])
-
-    assert chosen(noise=0.1) == (0.01, 0.01)
-    assert chosen(noise=100) == (1000, 1000)
+def test_the_likeliest_penalty_is_the_noise_over_the_skills_variance():
+    rng = np.random.default_rng(1)
+    skills = sparse.csr_array(np.eye(400)[rng.integers(400, size=6000)])
+    moments = Moments.of(np.ones((6000, 1)), skills, skills @ rng.normal(0, 0.25, 400) + rng.normal(size=6000))
+    penalty, prior = 1.0, Prior(np.zeros(1), np.ones(1), np.full(1, -np.inf))
+    for _ in range(5):
+        penalty = moments.likelier_penalty(penalty, moments.reduced(penalty).solve(prior, np.ones(1, bool))[1], 1)
+    assert 12 < penalty < 21

@@ -116,7 +116,7 @@ def _warnings(model: ReputationModel, wanted: int, training_count: int, informat
         warnings.append("The training ratings are all but equal, so reputations cannot tell contractors apart.")
     elif informative < _FEW_CONTRACTS:
         warnings.append(
-            f"Only {informative:,} of {training_count:,} training contracts follow an earlier rating of their contractor, "
-            "so reputations rest on little evidence."
+            f"Only {informative:,} of {training_count:,} training contracts follow an earlier rating of their "
+            "contractor, so reputations rest on little evidence."
         )
     return warnings

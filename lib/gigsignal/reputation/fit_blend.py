@@ -15,7 +15,8 @@ from gigsignal.reputation.signals import OF_MARKET, PARTS, UNSIGNED, Signals
 ABLATIONS = {PARTS[0]: PARTS[:1], **{f"plus_{part}": PARTS[: index + 2] for index, part in enumerate(PARTS[1:])}}
 
 _TERMS = {"newcomer": {PARTS[0]}, **RECORD, **OF_MARKET}
-_PRIOR_WEIGHTS = {"rating_long": 0.4, "rating_medium": 0.2}  # With little data, the blend stays near a shrunk mean.
+# With little data, the blend stays near a shrunk mean of ratings, plus the level of the next contract's skills.
+_PRIOR_WEIGHTS = {"rating_long": 0.4, "rating_medium": 0.2, "skills_level_months": 0.4, "skills_level_years": 0.5}
 _LEAST_WEIGHTS = {"rating_long": 0.05, **dict.fromkeys(("newcomer", *UNSIGNED), -np.inf)}
 _FIRST_CONTRACT_WEIGHT = 0.2  # First contracts are many and noisy, and reputations are about people with a record.
 _FLATTEST_SLOPE = 0.05

@@ -14,7 +14,7 @@ from gigsignal.reputation.signals import Usual
 
 _WEIGHTS = {
     **{"rating_medium": 0.4, "rating_long": 0.3, "competency_rating_long": 0.05, "skill_rating_long": 0.15},
-    **{"hard_skills_medium": 0.5, "strict_employer_medium": 0.2, "skills_level_months": 0.7},
+    **{"strict_employer_medium": 0.2, "skills_level_months": 0.4, "skills_level_years": 0.5},
 }
 _SKILL_PRIOR = 19.0
 _WARNING = (

@@ -72,14 +72,14 @@ def _declared(prefix: str, part: str, series: Iterable[str], memories: dict[str,
     }
 
 
-UNSIGNED = ("has_worked", "experience")
-"""These depend on no rating, so their weights may be negative."""
 OVERALL = {
     **_declared("", PARTS[0], _SERIES, MEMORIES),
-    **{name: {PARTS[0]} for name in ("bayesian_average", *UNSIGNED)},
+    **{name: {PARTS[0]} for name in ("bayesian_average", "has_worked", "experience")},
 }
 IN_COMPETENCY = _declared("competency_", "competencies", _NARROW_SERIES, {"long": COMPETENCY_MEMORY})
 IN_SKILL = _declared("skill_", "skills", ["practice", *_NARROW_SERIES], SKILL_MEMORIES)
+UNSIGNED = ["has_worked", "experience", *(name for name in OVERALL | IN_COMPETENCY | IN_SKILL if "hard_skills" in name)]
+"""These depend on none of the contractor's own ratings, so their weights may be negative."""
 OF_MARKET = {f"{scope}_level_{label}": {"drift"} for scope in ("skills", "market") for label in HALF_LIFE_DAYS}
 """These describe the next contract's skills and date, whoever does it."""
 
@@ -178,10 +178,11 @@ class Signals:
         contracts, usual = self.histories.contracts, self.usual
         others = self._levels.among_others(self._mixtures, contracts, self.histories.contractors)
         leniency = (contracts.peer_ratings - contracts.peers * usual.rating) / (contracts.peers + LENIENCY_PRIOR_COUNT)
-        details = self.standard + contracts.details.to_numpy(float, na_value=0) / usual.spread
+        rating = self.standard - others.skills[:, -1] / usual.spread  # An easy skill does not flatter its people.
+        details = rating + contracts.details.to_numpy(float, na_value=0) / usual.spread
         failures = contracts[FAILURES].to_numpy(float) - np.array(usual.failure_shares)
         return np.c_[
-            self.standard,
+            rating,
             (self.histories.ratings == 1) - usual.top_share,
             np.maximum(self.standard, _HIGH) - usual.high,
             -np.c_[others.skills[:, -1], others.market[:, 0], others.market[:, -1], leniency] / usual.spread,

@@ -12,7 +12,8 @@ from gigsignal.reputation.signals import SKILL_MEMORIES, Signals
 
 _RELIABILITIES = (0.02, 0.2)
 _COVERED = 0.8
-_CORRECTIONS = (0.7, 1.3)
+_CORRECTIONS, _SLOPES = (0.5, 1.3), (0, 0.2)
+_FEWEST_TO_CORRECT_ON = 200
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Uncertainty:
     """The unit of the filter's ratings."""
     skill_prior: float
     """How many contracts in a skill explain half of the variance that is that skill's own."""
+    narrowing: float = 1.0
+    """The share of a newcomer's variance that the filter leaves is raised to this power."""
 
     @classmethod
     def of(cls, kalman: Kalman, spread: float, blend: Blend) -> "Uncertainty":
@@ -30,14 +33,23 @@ class Uncertainty:
         return cls(kalman, spread, float(1 / np.clip(sum(weights), *_RELIABILITIES) - 1))
 
     def calibrated(self, signals: Signals, blend: Blend) -> "Uncertainty":
-        """Rescales so that, with the noise added, an 80% interval holds 80% of the next ratings.
+        """Corrects the variances so that, with the noise added, an 80% interval holds 80% of the next ratings.
 
-        The filter takes ratings to be normal. Real ones have a long lower tail, which would make it too wide for most.
+        The filter takes ratings to be normal. Real ones have a long lower tail, and crowd at the top among the
+        experienced. So the better known half of the contracts is corrected apart from the other.
         """
+        variances, known = Variances(signals, self).before(), signals.histories.earlier >= 0
         noise = self.spread**2 * (self.kalman.noise + self.kalman.form)
-        errors = np.abs(signals.histories.ratings - blend.predict(signals))
-        correction = np.quantile(errors / np.sqrt(Variances(signals, self).before() + noise), _COVERED) / CAUTION
-        return replace(self, spread=self.spread * float(np.clip(correction, *_CORRECTIONS)))
+        errors = np.abs(signals.histories.ratings - blend.predict(signals)) / np.sqrt(variances + noise)
+        if known.sum() < _FEWEST_TO_CORRECT_ON:
+            return self
+        halves = np.array_split(np.flatnonzero(known)[np.argsort(variances[known], kind="stable")], 2)
+        corrections = np.clip([np.quantile(errors[half], _COVERED) / CAUTION for half in halves], *_CORRECTIONS)
+        left = np.array([np.log(variances[half] / self.newcomer_variance).mean() for half in halves])
+        # A line through both halves: the logarithm of the correction against that of the share of variance left.
+        slope = np.clip(np.diff(np.log(corrections)).item() / max(np.diff(left).item(), 1e-9), *_SLOPES)
+        spread = self.spread * corrections[1] * np.exp(-slope * left[1])
+        return replace(self, spread=float(spread), narrowing=float(1 + 2 * slope))
 
     @property
     def skill_variance(self) -> float:
@@ -52,13 +64,14 @@ class Variances:
     def __init__(self, signals: Signals, uncertainty: Uncertainty) -> None:
         self._histories, self._entries, self._uncertainty = signals.histories, signals.entries, uncertainty
         kalman, entries = uncertainty.kalman, signals.entries
-        self._explained = uncertainty.spread**2 * kalman.follow(signals.histories)[0]
+        self._explained = kalman.follow(signals.histories)[0] / kalman.entry_variance
         counts = running_sums(np.ones((len(entries.rows), 1)), entries.first, kalman.remaining(entries.gaps)[:, None])
         self._in_skills = uncertainty.skill_variance * counts[:, 0] / (counts[:, 0] + uncertainty.skill_prior)
 
     def in_competencies(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
         """[rows, competencies]: the variance in a skill that the contractor has not been rated in."""
-        return self._uncertainty.newcomer_variance - self._explained[rows] * self._remaining(rows, times)[:, None]
+        own, left = self._uncertainty, 1 - self._explained[rows] * self._remaining(rows, times)[:, None]
+        return own.spread**2 * own.kalman.entry_variance * left**own.narrowing + own.skill_variance
 
     def explained_by_skill(self, entries: np.ndarray, times: np.ndarray | int) -> np.ndarray:
         """[entries]: how much the record in a skill, up to each entry, takes off that."""
