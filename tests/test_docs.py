@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -50,13 +51,13 @@ def test_the_plain_queries_give_in_duckdb_what_the_functions_give_in_spark(spark
     database = duckdb.connect()
     for name in names:
         database.register(name, DeltaTable(f"{published.place.folder}/{name}").to_pyarrow_dataset().to_table())
-    ordered_join = f"{join} ORDER BY 1"
-    for in_spark, plain in [(expertise, plain_expertise), (shortlist, plain_shortlist), (ordered_join, ordered_join)]:
+    for in_spark, plain in [(expertise, plain_expertise), (shortlist, plain_shortlist), (join, join)]:
         ours, theirs = spark.sql(in_spark).toPandas(), database.sql(plain).df()
         assert len(theirs) > 1
-        figures = theirs.columns.drop("contractor_id", errors="ignore")  # Newcomers tie, and may come in any order.
-        pd.testing.assert_frame_equal(ours[figures], theirs[figures], rtol=1e-9)
-        assert set(ours.iloc[:, 0]) == set(theirs.iloc[:, 0])
+        # Newcomers tie, and the plain queries leave them in any order.
+        np.testing.assert_allclose(ours.filter(["score"]), theirs.filter(["score"]))
+        ours, theirs = (table.set_index(table.columns[0]).sort_index() for table in (ours, theirs))
+        pd.testing.assert_frame_equal(ours[theirs.columns], theirs, rtol=1e-9)
 
     firsts = spark.sql(many_posts).toPandas()
     assert firsts.post_id.nunique() > 2

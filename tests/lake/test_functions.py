@@ -39,8 +39,8 @@ def test_an_alias_is_its_skill_and_a_misspelling_ranks_nobody(spark, query, publ
     aliased = copy(published)
     aliased.run = published.run.model_copy(update={"settings": {"inputs": {"skill_aliases": {"p'h\\p;{}": "php"}}}})
     tables = {name: published.place.identifier(name) for name in published.run.table_versions}
-    spark.sql(f"CREATE TEMPORARY {definition('expertise', 'aliased', tables, aliased.run)}")
-    in_sql = query("SELECT * FROM aliased(:skills)", skills=["P'H\\P;{}", "php"])
+    spark.sql(f"CREATE OR REPLACE TEMPORARY {definition('expertise', 'expertise', tables, aliased.run)}")
+    in_sql = query("SELECT * FROM expertise(:skills)", skills=["P'H\\P;{}", "php"])
     assert_same_figures(in_sql, gigsignal.expertise(published, ["php"]), FIGURES)
     assert_same_figures(in_sql, gigsignal.expertise(aliased, ["P'H\\P;{}"]), FIGURES)
 

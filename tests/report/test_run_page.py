@@ -49,9 +49,8 @@ def test_the_page_leads_with_accuracy_as_counted_from_the_scores(published, html
     hires = published.table("bid_scores").query("split == 'test' and hired")
     top = Parsed(html).text.partition("The data")[0]
     assert f"the hire in {(hires['rank'] == 1).mean():.1%} of {len(hires):,} test pools" in top
-    tasks = published.table("task_predictions").query("split == 'test' and earlier_tasks > 0")
-    explained = 1 - ((tasks.rating - tasks.expected_rating) ** 2).mean() / tasks.rating.var(ddof=0)
-    assert f"explains {explained:.1%} of the variance" in top
+    trial = published.table("metrics").query("split == 'forward' and model == 'hmm_w2v'").set_index("metric").value
+    assert f"explains {trial.r2:.1%} of the variance in the next rating over the latest {trial.tasks:.0f}" in top
 
 
 def test_the_page_is_ours_self_contained_and_names_nobody(published, html):

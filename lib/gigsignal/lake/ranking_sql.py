@@ -30,7 +30,9 @@ _ESTIMATES = """
       SELECT count(DISTINCT if(weight IS NULL, NULL, skill)) AS known_skills, avg(rating_offset) AS skills_offset,
         sort_array(collect_list(if(weight IS NULL, skill, NULL))) AS unknown_skills
       FROM placed
-    ) CROSS JOIN (SELECT {constants} FROM model)
+    ) CROSS JOIN (
+      SELECT sum(weight * entry_level) AS entry_level, {constants} FROM model JOIN mixture USING (competency_id)
+    )
   ),
   in_competencies AS (
     SELECT /*+ BROADCAST(mixture) */ contractor_id, sum(weight * level) AS mixed_level,
@@ -45,7 +47,7 @@ _ESTIMATES = """
     FROM {skill_reputations} JOIN names USING (skill) GROUP BY contractor_id
   )"""
 _FINISHED = """
-      coalesce(mixed_level, {entry_level})
+      coalesce(mixed_level, entry_level)
         + coalesce(if(known_skills = 0, overall_shift, shift / known_skills), 0) AS level,
       sqrt(coalesce(variance, entry_uncertainty * entry_uncertainty)
         - coalesce(if(known_skills = 0, overall_explained, explained / known_skills), 0)) AS uncertainty,
@@ -78,7 +80,7 @@ def definition(name: str, identifier: str, tables: Mapping[str, str], run: RunRe
     is_format_1 = run.format_version == 1
     if is_format_1:
         tables = {**tables, **{table: query.format(**tables) for table, query in _FORMAT_1_TABLES.items()}}
-    constants = [*CONSTANTS, "entry_level", "entry_uncertainty", "no_skill_offset"]
+    constants = [*CONSTANTS, "entry_uncertainty", "no_skill_offset"]
     estimates = _ESTIMATES.format(
         **tables,
         model_id=run.model_id("reputation"),
@@ -87,9 +89,6 @@ def definition(name: str, identifier: str, tables: Mapping[str, str], run: RunRe
         constants=", ".join(f"max({constant}) AS {constant}" for constant in constants),
     )
     finished = _FINISHED.format(
-        entry_level="(SELECT sum(weight * entry_level) FROM mixture JOIN model USING (competency_id))"
-        if is_format_1
-        else "entry_level",
         caution="NULL" if is_format_1 else f"{CAUTION}D",
         no_contracts="NULL" if is_format_1 else 0,
         constants=", ".join(CONSTANTS),

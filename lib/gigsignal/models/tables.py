@@ -15,8 +15,8 @@ MODELS = Table(
     {
         **MODEL_ID,
         "kind": ("string", "hiring or reputation"),
-        "family": ("string", "What gives the published figure: dcm, clm or hmm_w2v"),
-        "merit": ("double", "On validation: log-likelihood gained on chance, or share of squared error saved"),
+        "family": ("string", "What gives the published figure: dcm, clm, hmm_w2v or bayesian_average"),
+        "merit": ("double", "On held-out data: log-likelihood gained on chance, or share of squared error saved"),
         "format_version": ("int", "The version of the layout"),
         "parameters": ("string", "Everything that scoring needs, as JSON"),
     },
@@ -29,7 +29,10 @@ METRICS = Table(
         **RUN_ID,
         "model": ("string", "A model or a baseline"),
         "category": ("string", "Null for all categories together"),
-        "split": ("string", "train, validation, test, or new for pools that training did not see"),
+        "split": (
+            "string",
+            "train, validation, test, forward for the forward trial, or new for pools that training did not see",
+        ),
         "metric": ("string", "What is measured"),
         "value": ("double", "The figure"),
         "low": ("double", "The lower end of its 95% bootstrap interval"),
