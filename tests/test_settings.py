@@ -47,6 +47,8 @@ def test_spark_settings_keep_their_dots():
         ("inputs.bids.columns.postid=x", "postid is unknown. Did you mean post_id"),
         ("inputs.bids={path: a, table: b}", "only one of path, table and query"),
         ("inputs.encoding=klingon", "klingon is not an encoding"),
+        ("inputs.skill_aliases={a: b, b: c, c: b}", "circle: a, b, c, b"),
+        ("inputs.skill_aliases={JS: java, js: javascript}", "js means both java and javascript"),
         ("seed", "key=value"),
         ("seed=[", "not valid YAML"),
     ],
@@ -66,6 +68,17 @@ def test_scoring_inherits_the_scale_and_extras_unless_they_are_given():
     inherited = load_settings().inheriting(trained)
     assert (inherited.ratings.scale, inherited.hiring.extra_features) == ((0, 100), ("age",))
     assert load_settings(overrides=["ratings.scale=[0,5]"]).inheriting(trained).ratings.scale == (0, 5)
+
+
+def test_skill_aliases_keep_their_dots_follow_chains_and_are_inherited():
+    given = ["inputs.skill_aliases={Node.JS: ' NodeJS', PHP: php}", "inputs.skill_aliases.node  js=node.js"]
+    trained = load_settings(overrides=given).model_dump(mode="json")
+    nightly = load_settings(overrides=["inputs.decimal=,"]).inheriting(trained).inputs
+    assert nightly.skill_aliases == {"node.js": "nodejs", "node js": "nodejs"}
+    assert nightly.source("bids").decimal == ","
+    assert load_settings(overrides=["inputs.skill_aliases={}"]).inheriting(trained).inputs.skill_aliases == {}
+    del trained["inputs"]["skill_aliases"]
+    assert load_settings().inheriting(trained).inputs.skill_aliases == {}
 
 
 def test_the_papers_settings_are_the_studys_defaults():

@@ -88,7 +88,7 @@ class _Cleaning:
         with reading(plan.origin):
             if plan.files and plan.files.format in ("csv", "json"):
                 frame = self.scratch(frame.drop(*(column for column, kind in frame.dtypes if kind == "void")), name)
-            rows = typed_rows(frame, plan, detect_formats(frame, plan), self.settings.ratings.scale)
+            rows = typed_rows(frame, plan, detect_formats(frame, plan), self.settings)
         return erase(rows, name, self.forgotten)
 
     def _deduplicated(self, name: str, rows: DataFrame) -> DataFrame:

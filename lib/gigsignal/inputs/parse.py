@@ -85,7 +85,8 @@ def _trimmed(raw: Column) -> Column:
 
 
 def _name(raw: Column) -> Column:
-    return F.nullif(_trimmed(raw), F.lit(""))
+    """A no-break space, or a run of spaces, is one plain space."""
+    return F.nullif(F.trim(F.regexp_replace(raw.cast("string"), r"[\s\p{Z}]+", " ")), F.lit(""))
 
 
 def _word(raw: Column) -> Column:
@@ -111,7 +112,7 @@ def _skills(raw: Column, given: DataType) -> Column:
         text = raw.cast("string")
         listed = F.when(text.rlike(r"""^\[\s*(["']|\])"""), F.from_json(text, "array<string>"))
         names = F.coalesce(listed, F.split(text, "[|,;]"))
-    words = F.transform(names, lambda name: _word(F.coalesce(name, F.lit(""))))
+    words = F.transform(names, lambda name: F.coalesce(F.lower(_name(name)), F.lit("")))
     return F.coalesce(F.sort_array(F.array_remove(F.array_distinct(words), "")), no_value(ColumnKind.SKILLS))
 
 

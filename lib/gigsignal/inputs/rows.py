@@ -10,16 +10,16 @@ from gigsignal.errors import InputError
 from gigsignal.inputs.csv_file import BROKEN
 from gigsignal.inputs.parse import is_allowed, is_blank, no_value, parse
 from gigsignal.inputs.plan import Plan
+from gigsignal.inputs.skill_names import with_aliases
 from gigsignal.inputs.tables import BROKEN_LINE, REASON, REFUSED, ROW, ROW_STATUS, USED
 from gigsignal.settings.input_tables import ColumnKind, InputTable
+from gigsignal.settings.root import Settings
 
 CONTENT = "_content"
 """A hash of a row's values."""
 
 
-def typed_rows(
-    frame: DataFrame, plan: Plan, spellings: Mapping[str, str], rating_scale: tuple[float, float]
-) -> DataFrame:
+def typed_rows(frame: DataFrame, plan: Plan, spellings: Mapping[str, str], settings: Settings) -> DataFrame:
     """Every declared column, parsed. A row that breaks a rule has the first one as `REASON`, and its text as `ROW`."""
     given = {field.name: field.dataType for field in frame.schema if field.name != BROKEN}
     values, faults = [], [F.when(F.col(BROKEN).isNotNull(), BROKEN_LINE)]
@@ -35,12 +35,12 @@ def typed_rows(
             )
         raw = F.col(f"_raw.{name}")
         values.append(parse(raw, given[name], kind, spellings.get(name)).alias(name))
-        allowed = F.coalesce(is_allowed(F.col(name), kind, rating_scale), F.lit(False))
+        allowed = F.coalesce(is_allowed(F.col(name), kind, settings.ratings.scale), F.lit(False))
         is_key = kind is ColumnKind.ID and name in plan.table.required
         blank = F.when(is_blank(raw, given[name], kind), F.lit(f"{name} is empty" if is_key else None))
         faults.append(F.when(~allowed, blank.otherwise(f"{name} is not {kind.value}")))
     parsed = frame.select(F.struct(*given).alias("_raw"), BROKEN).select("_raw", BROKEN, *values)
-    judged = parsed.withColumn(REASON, F.coalesce(*faults))
+    judged = with_aliases(parsed, settings.inputs.skill_aliases).withColumn(REASON, F.coalesce(*faults))
     text = F.when(F.col(REASON).isNotNull(), F.coalesce(BROKEN, F.to_json("_raw")))
     # Spark's hash skips nulls, so (5, null) and (null, 5) would pass for duplicates.
     blanks = [F.col(name).isNull() for name in plan.table.names if name not in plan.table.key]

@@ -8,6 +8,7 @@ from gigsignal.inputs.clean import clean_market
 from gigsignal.inputs.funnel import Funnel
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.plan import input_bytes, plan_inputs
+from gigsignal.inputs.skill_names import likely_aliases
 from gigsignal.kinds import KINDS
 from gigsignal.models.kind import ModelKind
 from gigsignal.pipeline import console
@@ -22,7 +23,7 @@ def check(settings: Settings, spark: SparkSession | None = None, **frames: DataF
     options, size = settings.spark_options(), input_bytes(plans)
     with spark_session(options, size, spark, catalog=settings.uses_catalog, delta=reads_delta) as session:
         market = clean_market(session, settings, _checkpoint, _checkpoint, frames)
-        console.say(*market.funnel.lines())
+        console.say(*market.funnel.lines(), *likely_aliases(market.posts, market.contractors))
         possible, notes = feasibility(market, settings)
         console.say(*notes, f"This input can train: {' and '.join(kind.name for kind in possible)}.")
         return market.funnel

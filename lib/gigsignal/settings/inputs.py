@@ -50,15 +50,40 @@ class InputSource(TextFormat):
 class InputSettings(TextFormat):
     shared_ids: bool | None = None
     """Whether employer 17 and contractor 17 are one person."""
+    skill_aliases: dict[str, str] = Field(default_factory=dict)
+    """A map from a spelling to the skill that it means, such as `{nodejs: node.js}`, for posts and profiles."""
     posts: InputSource = InputSource()
     bids: InputSource = InputSource()
     contractors: InputSource = InputSource()
     contracts: InputSource = InputSource()
 
+    @field_validator("skill_aliases")
+    @classmethod
+    def _normalised(cls, given: dict[str, str]) -> dict[str, str]:
+        """Spells both sides as the clean tables do, and follows each chain of aliases to its end."""
+        aliases: dict[str, str] = {}
+        for spelling, skill in (map(_skill_name, pair) for pair in given.items()):
+            if not spelling or not skill:
+                raise ValueError("a skill's name is empty")
+            if spelling != skill and aliases.setdefault(spelling, skill) != skill:
+                raise ValueError(f"{spelling} means both {aliases[spelling]} and {skill}")
+        for spelling in aliases:
+            chain = [spelling]
+            while chain[-1] in aliases:
+                chain.append(aliases[chain[-1]])
+                if chain[-1] in chain[:-1]:
+                    raise ValueError(f"these go round in a circle: {', '.join(chain)}")
+            aliases[spelling] = chain[-1]
+        return aliases
+
     def source(self, table: str) -> InputSource:
         """A table's settings. Its encoding, decimal mark and date order default to those under `inputs`."""
         own: InputSource = getattr(self, table)
         return own.model_copy(update=self.model_dump(include=set(TextFormat.model_fields) - own.model_fields_set))
+
+
+def _skill_name(text: str) -> str:
+    return " ".join(text.split()).lower()
 
 
 class Ratings(SettingsGroup):

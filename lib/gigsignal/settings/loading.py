@@ -46,7 +46,7 @@ def load_settings(
     merged: dict[str, Any] = {}
     layers = [tree, _QUICK_STUDY if quick_study else {}, given, *(dict([_override(item)]) for item in overrides)]
     for key, value in (leaf for layer in layers for leaf in dotted_items(layer)):
-        *parents, last = key.split(".", 1 if key.startswith("spark.") else -1)
+        *parents, last = _path(key)
         branch = merged
         for parent in parents:
             if not isinstance(branch.get(parent), dict):
@@ -66,6 +66,12 @@ def declared_settings(section: type[BaseModel] = Settings, prefix: str = "") -> 
             yield from declared_settings(field.annotation, f"{prefix}{name}.")
         else:
             yield prefix + name, field
+
+
+def _path(key: str) -> list[str]:
+    """The parts of a dotted name. A Spark option or a skill, such as `node.js`, keeps its own dots."""
+    maps = [prefix for prefix in ("spark.", "inputs.skill_aliases.") if key.startswith(prefix)]
+    return key.split(".", maps[0].count(".") if maps else -1)
 
 
 def _parse(text: str, origin: str) -> Any:

@@ -12,6 +12,8 @@ from gigsignal.settings.input_tables import INPUT_TABLES
 from gigsignal.settings.inputs import InputSettings, InputSource, Ratings
 from gigsignal.settings.reputation import ReputationSettings
 
+_INHERITED = {"ratings": ["scale"], "hiring": ["extra_features"], "inputs": ["skill_aliases", "shared_ids"]}
+
 
 class Settings(SettingsGroup):
     input: str | None = None
@@ -85,12 +87,13 @@ class Settings(SettingsGroup):
         return bool(self.output_schema) or any(source.table or source.query for source in self._sources())
 
     def inheriting(self, trained_with: Mapping[str, Any]) -> "Settings":
-        """For scoring: the rating scale and the extra features are the training run's, unless they are given again."""
+        """For scoring: the settings in `_INHERITED` are the training run's, unless they are given again."""
         changes = {}
-        for section, name in ((self.ratings, "scale"), (self.hiring, "extra_features")):
-            key = "ratings" if section is self.ratings else "hiring"
-            if name not in section.model_fields_set:
-                changes[key] = section.model_copy(update={name: tuple(trained_with[key][name])})
+        for key, names in _INHERITED.items():
+            section: SettingsGroup = getattr(self, key)
+            # A run by an earlier release has not recorded them all.
+            earlier = {name: trained_with[key][name] for name in names if name in trained_with[key]}
+            changes[key] = section.model_validate(earlier | section.model_dump(exclude_unset=True))
         return self.model_copy(update=changes)
 
     def _sources(self) -> list[InputSource]:
