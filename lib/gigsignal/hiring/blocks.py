@@ -19,6 +19,7 @@ ARRAYS: dict[str, tuple[type, int]] = {
     "sizes": (np.int32, 1),
     "values": (np.float64, 2),
     "scaled": (np.float32, 2),
+    "spans": (np.float32, 2),
     "winner": (np.int32, 1),
     "category": (np.str_, 1),
     "budget": (np.float32, 1),

@@ -149,3 +149,9 @@ def test_streaming_gives_the_same_estimates():
     np.testing.assert_allclose(
         fit(*parts, recipe=replace(RAW, memory_gb=1e-9))[0].weights, fit(*parts)[0].weights, 1e-6
     )
+
+
+def test_small_differences_between_large_values_keep_their_coefficient():
+    small = draw(500, 2, linear)
+    large = Pools.of(small.sizes, small.values.astype(float) + np.array([1.7e9, 0]), small.winner)
+    np.testing.assert_allclose(fit(large)[1].estimate, fit(small)[1].estimate, rtol=1e-4)

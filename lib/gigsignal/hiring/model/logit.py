@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.scaling import centre_within_pools, per_bid, per_pool
+from gigsignal.hiring.model.scaling import centre_within_pools, per_bid
 from gigsignal.hiring.model.survey import Survey
 
 
@@ -32,8 +32,8 @@ class LogitColumns:
         """float32 [N, K]. Only differences within a pool mean anything. A missing value takes its pool's mean."""
         values = pools.scaled
         if self.scaling == "none":
-            # Subtracting the pool's minimum makes a constant exactly 0, which subtracting a rounded mean would not.
-            values = pools.values - per_bid(per_pool(np.fmin, pools.values, pools.sizes), pools.sizes)
+            # Each value less its pool's minimum. In `values`, float32 has lost small differences of large numbers.
+            values = values * per_bid(pools.spans, pools.sizes)
         missing = np.isnan(values)
         parts = [centre_within_pools(values, pools.sizes) if missing.any() else values]
         if self.split_price is not None:

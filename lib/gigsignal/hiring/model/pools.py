@@ -22,6 +22,8 @@ class Pools:
     """float32 [N, A]: raw attributes in pool order, NaN where missing."""
     scaled: np.ndarray
     """float32 [N, A]: the same after `scale_within_pools`."""
+    spans: np.ndarray
+    """float32 [P, A]: each pool's highest value less its lowest, taken before the values were rounded."""
     winner: np.ndarray
     """int32 [P]: the hired bid's position in its pool, -1 if there is none."""
     category: np.ndarray
@@ -47,6 +49,7 @@ class Pools:
         """Scales `values` before rounding them to float32. A single value stands for every pool."""
         counts = np.asarray(sizes, np.int32)
         bounded = np.clip(np.asarray(values, np.float64), -_LARGEST_VALUE, _LARGEST_VALUE)
+        spans = np.empty((len(counts), bounded.shape[1]), np.float32)
 
         def column(value: ArrayLike, dtype: type) -> np.ndarray:
             return np.broadcast_to(value, counts.shape).astype(dtype)
@@ -54,7 +57,8 @@ class Pools:
         return cls(
             counts,
             bounded.astype(np.float32, order="C"),
-            scale_within_pools(bounded, counts),
+            scale_within_pools(bounded, counts, spans),
+            spans,
             column(winner, np.int32),
             column(category, object),
             column(np.clip(budget, -_LARGEST_VALUE, _LARGEST_VALUE), np.float32),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_ROUNDING_NOISE = 1e-9
+_ROUNDING_NOISE = 1e-12
 _SLICE_BIDS = 4096
 
 
@@ -58,8 +58,11 @@ def softmax_within_pools(utilities: np.ndarray, sizes: np.ndarray) -> np.ndarray
     return weights / per_bid(per_pool(np.add, weights, sizes), sizes)
 
 
-def scale_within_pools(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Attributes [N, A] scaled to [0, 1] within each pool, as float32. Constant gives 0, and missing stays NaN."""
+def scale_within_pools(values: np.ndarray, sizes: np.ndarray, spans: np.ndarray | None = None) -> np.ndarray:
+    """Attributes [N, A] scaled to [0, 1] within each pool, as float32. Constant gives 0, and missing stays NaN.
+
+    `spans` [P, A], if given, receives each pool's highest value less its lowest.
+    """
     scaled = np.empty(values.shape, np.float32)
     for pools, rows in slices_of(sizes):
         block, counts = np.ascontiguousarray(values[rows], np.float64), sizes[pools]
@@ -67,4 +70,6 @@ def scale_within_pools(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         # Equal averages summed in another order differ in their last bits. That noise must not be scaled to 0 and 1.
         varies = high - low > _ROUNDING_NOISE * np.maximum(np.abs(low), np.abs(high))
         np.divide(block - per_bid(low, counts), per_bid(np.where(varies, high - low, np.inf), counts), out=scaled[rows])
+        if spans is not None:
+            spans[pools] = np.where(varies, high - low, 0)
     return scaled
