@@ -35,7 +35,7 @@ def paper_sample(
                 wanted &= block.category == category
             pools = block.take(np.flatnonzero(wanted)[: None if limit is None else limit - taken])
             values, scaled = (np.take(array, columns, axis=1) for array in (pools.values, pools.scaled))
-            yield replace(pools, values=values, scaled=zero_missing(scaled))
+            yield replace(pools, values=values, scaled=zero_missing(scaled), spans=pools.spans[:, columns])
             taken += len(pools)
             if taken == limit:
                 return
