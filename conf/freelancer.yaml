@@ -10,8 +10,11 @@ inputs:
     columns:
       post_id: id
       employer_id: owner_id
-      employer_country: (SELECT max(u.location.country.code) FROM input_contractors u WHERE u.id = owner_id)
-      category: get(jobs, 0).category.name
+      employer_country: (SELECT max(u.location.country.code) FROM input_contractors u WHERE u.id = posts.owner_id)
+      # The commonest category of its skills. Of those that tie, the first in the alphabet.
+      category: >-
+        array_min(transform(array_compact(jobs.category.name), one ->
+        named_struct('rarity', -size(filter(jobs.category.name, other -> other = one)), 'name', one))).name
       posted_at: time_submitted
       skills: jobs.name
       budget_min: budget.minimum
@@ -51,17 +54,24 @@ inputs:
     also_named: reviews
     json_schema: >-
       project_id STRING, to_user_id STRING, time_submitted STRING, rating STRING, paid_amount STRING,
-      review_project_status STRING,
-      rating_details STRUCT<on_time: STRING, on_budget: STRING, category_ratings: STRUCT<communication: STRING,
-      expertise: STRING, hire_again: STRING, professionalism: STRING, quality: STRING>>
+      review_project_status STRING, role STRING, review_context STRUCT<review_type: STRING, context_id: STRING>,
+      rating_details STRUCT<on_time: STRING, on_budget: STRING, on_time_display: STRING, on_budget_display: STRING,
+      category_ratings: STRUCT<communication: STRING, expertise: STRING, hire_again: STRING, professionalism: STRING,
+      quality: STRING>>
+    # Freelancers review employers too, and contests have reviews of their own. Neither is a contract.
+    where: >-
+      lower(coalesce(role, 'freelancer')) = 'freelancer'
+      AND lower(coalesce(review_context.review_type, 'project')) = 'project'
     columns:
-      post_id: project_id
+      post_id: coalesce(project_id, review_context.context_id)
       contractor_id: to_user_id
       ended_at: time_submitted
       amount: paid_amount
       completed: review_project_status = 'complete'
-      on_time: rating_details.on_time
-      on_budget: rating_details.on_budget
+      # For hourly work the display is a percentage, which is neither yes nor no.
+      on_time: coalesce(rating_details.on_time, decode(lower(rating_details.on_time_display), 'yes', '1', 'no', '0'))
+      on_budget: >-
+        coalesce(rating_details.on_budget, decode(lower(rating_details.on_budget_display), 'yes', '1', 'no', '0'))
       communication: rating_details.category_ratings.communication
       expertise: rating_details.category_ratings.expertise
       rehiring: rating_details.category_ratings.hire_again

@@ -1,9 +1,10 @@
-"""The commands that run stages, as functions. Pass your own SparkSession, and DataFrames by table name."""
+"""The commands that run stages, as functions. Pass your own SparkSession, and Spark or pandas frames by table name."""
 
 import pandas as pd
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 from gigsignal.errors import SettingsError
+from gigsignal.inputs.given import Frame
 from gigsignal.lake.runs import RunRecord
 from gigsignal.pipeline import console
 from gigsignal.pipeline.feasibility import feasibility
@@ -12,19 +13,19 @@ from gigsignal.report.summary import summary_lines
 from gigsignal.settings.root import Settings
 
 
-def run(settings: Settings, spark: SparkSession | None = None, **frames: DataFrame) -> RunRecord:
+def run(settings: Settings, spark: SparkSession | None = None, **frames: Frame) -> RunRecord:
     """Every stage: trains both models, scores everything and publishes."""
     with open_run(settings, spark, frames) as opened:
         return _finish(opened)
 
 
-def score(settings: Settings, spark: SparkSession | None = None, **frames: DataFrame) -> RunRecord:
+def score(settings: Settings, spark: SparkSession | None = None, **frames: Frame) -> RunRecord:
     """Puts the input through the published models, and publishes the result."""
     with open_run(settings, spark, frames, nightly=True) as opened:
         return _finish(opened)
 
 
-def run_stage(name: str, settings: Settings, spark: SparkSession | None = None, **frames: DataFrame) -> None:
+def run_stage(name: str, settings: Settings, spark: SparkSession | None = None, **frames: Frame) -> None:
     """One stage of `run`, with any before it that have not finished. A model that the input rules out is skipped."""
     if name not in (stages := ["clean", *MODEL_STAGES, "score", "publish", "report"]):
         raise SettingsError(f"There is no stage {name}. The stages are {', '.join(stages)}.")
@@ -41,7 +42,7 @@ def run_stage(name: str, settings: Settings, spark: SparkSession | None = None, 
 
 
 def study(
-    settings: Settings, spark: SparkSession | None = None, *, only: str | None = None, **frames: DataFrame
+    settings: Settings, spark: SparkSession | None = None, *, only: str | None = None, **frames: Frame
 ) -> dict[str, pd.DataFrame]:
     """Both studies, or `only` "hiring" or "reputation". Writes a page and CSV files, and returns the tables."""
     from gigsignal.studies.run import run_studies

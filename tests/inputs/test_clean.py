@@ -6,13 +6,15 @@ import pytest
 
 from gigsignal.errors import InputError
 from gigsignal.inputs.clean import clean_market
+from gigsignal.inputs.plan import plan_inputs
+from gigsignal.inputs.read import read_input
 from gigsignal.settings.loading import load_settings
 
 DIRTY = {
     "posts": """post_id,category,budget_min,currency,exchange_rate,title
 1,Design,100,EUR,2,a
 1,Design,100,EUR,2,a
-2, design ,10,USD,1,b
+2,\u00a0design ,10,USD,1,b
 3,Design,10,USD,1,c
 3,Writing,10,USD,1,c
 007,Design,,USD,1,d
@@ -47,7 +49,7 @@ DIRTY = {
 
 def write(folder, **tables):
     for name, text in tables.items():
-        (folder / f"{name}.csv").write_text(text)
+        (folder / f"{name}.csv").write_text(text, encoding="utf-8")
     return folder
 
 
@@ -130,8 +132,11 @@ def ratings(*values):
         ({"contracts": ratings(3, 80, 95)}, [], r"(?s)2 of 3 rows.*ratings.scale is \[0, 5\].*from 3 to 95"),
         ({"contracts": ratings(3, 5)}, ["ratings.scale=[0,100]"], "upper half.*ratings.scale.*from 3 to 5"),
         ({}, ["inputs.bids.query=SELECT 1 AS post_id, 2 AS contractor_id WHERE false"], "query has no rows"),
-        ({"bids": "post_id,contractor_id,price,currency\n1,a,5,usd\n1,b,5,INR\n"}, [], r"\(INR, USD\).*exchange_rate"),
-        ({"bids": "post_id,contractor_id\n1,a\n"}, ["inputs.bids.columns.hired=won = 1"], "bids.csv.*`won`"),
+        (
+            {"bids": "post_id,contractor_id\n1,a\n"},
+            ["inputs.bids.columns.hired=won = 1"],
+            "bids.csv.*`won`.*columns are: post_id, contractor_id.$",
+        ),
         ({"bids": 'post_id,contractor_id\n1,a\n1,"b\n'}, [], "^[^\n]*bids.csv, line 3[^\n]*$"),
         ({"bids": "post_id,contractor_id\n" + "".join(f"big,{n}\n" for n in range(10_001))}, [], "post big has more"),
         (
@@ -148,12 +153,13 @@ def test_input_that_cannot_be_trusted_stops_with_its_cause(clean, tmp_path, tabl
 
 def test_freelancer_objects_are_mapped_by_settings_alone(spark, store, tmp_path):
     status = {"payment_verified": True, "email_verified": True, "phone_verified": False, "deposit_made": True}
+    jobs = {"Logo": "Design", "PHP": "Websites", "CSS": "Websites"}
     objects = {
         "projects": [
             {
                 **{"id": 1, "owner_id": 5, "time_submitted": 1400000000, "budget": {"minimum": 30}},
                 "currency": {"code": "EUR", "exchange_rate": 1.125},
-                "jobs": [{"name": "PHP", "category": {"name": "Websites"}}],
+                "jobs": [{"name": name, "category": {"name": category}} for name, category in jobs.items()],
             }
         ],
         "bids": [
@@ -169,19 +175,27 @@ def test_freelancer_objects_are_mapped_by_settings_alone(spark, store, tmp_path)
             {
                 **{"project_id": 1, "to_user_id": 6, "time_submitted": 1400900000, "rating": 4.8, "paid_amount": 80},
                 "review_project_status": "complete",
-                "rating_details": {"on_time": 1, "category_ratings": {"hire_again": 4}},
-            }
+                "rating_details": {"on_time": 1, "on_budget_display": "No", "category_ratings": {"hire_again": 4}},
+            },
+            {"project_id": 1, "to_user_id": 5, "time_submitted": 1400900000, "rating": 1, "role": "employer"},
+            {"to_user_id": 7, "rating": 1, "review_context": {"review_type": "contest", "context_id": 1}},
         ],
     }
     for name, rows in objects.items():
         (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    market = clean_market(
-        spark, load_settings(Path(__file__).parents[2] / "conf/freelancer.yaml", input=tmp_path), store, store
-    )
+    settings = load_settings(Path(__file__).parents[2] / "conf/freelancer.yaml", input=tmp_path)
+    market = clean_market(spark, settings, store, store)
     pool = market.pools.select("category", "skills", "budget_min", "employer_country", "size", "status").first()
-    assert tuple(pool) == ("Websites", ["php"], 33.75, "NA", 2, "trains")
+    assert tuple(pool) == ("Websites", ["css", "logo", "php"], 33.75, "NA", 2, "trains")
     assert tuple(market.contractors.where("contractor_id = '6'").select("membership", "verification").first()) == (
         4,
         0.5,
     )
-    assert tuple(market.contracts.select("amount", "completed", "on_time", "rehiring").first()) == (90, True, True, 4)
+    contract = market.contracts.select("amount", "completed", "on_time", "on_budget", "rehiring").first()
+    assert tuple(contract) == (90, True, True, False, 4)
+    assert market.funnel.tables["contracts"].fates == {"used": 1, "left_out": 2}
+
+    (tmp_path / "users.jsonl").unlink()
+    plan = plan_inputs(settings)["posts"]
+    assert plan.notes[0].startswith("posts.employer_country is dropped: it reads input_contractors")
+    assert "employer_country" not in read_input(spark, plan).frame.columns

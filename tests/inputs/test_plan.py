@@ -40,7 +40,7 @@ def read(folder, *overrides):
 
 
 def read_on_spark(spark, folder, *overrides):
-    rows = read_input(spark, planned(folder, *overrides), None).frame.collect()
+    rows = read_input(spark, planned(folder, *overrides)).frame.collect()
     return Counter(map(tuple, rows))
 
 
@@ -77,6 +77,13 @@ def test_a_wrong_byte_far_into_a_file_is_named_by_the_executor(clean, tmp_path):
         clean(tmp_path)
 
 
+def test_a_file_without_a_header_takes_its_names_from_the_setting(tmp_path):
+    (tmp_path / "bids.csv").write_text("\ufeff1;007;a\n0;8;José\n", encoding="utf-8")
+    assert read(tmp_path, "inputs.bids.header=[hired, post_id, contractor_id]") == [(*row, None) for row in ROWS]
+    with pytest.raises(InputError, match=r"not have the 2 columns.*1;007;a"):
+        read(tmp_path, "inputs.bids.header=[post_id, contractor_id]")
+
+
 def test_a_ragged_line_is_kept_whole_for_the_rejects(tmp_path):
     (tmp_path / "bids.csv").write_text("post_id,contractor_id,hired\n1,a\n2,b,1,extra\n")
     assert [row[-1] for row in read(tmp_path)] == ["1,a", "2,b,1,extra"]
@@ -102,6 +109,9 @@ def test_an_encoding_is_a_setting_and_never_a_guess(tmp_path, encoding):
         ({"bids.csv": "x", "bids.parquet": "x"}, "both bids.csv and bids.parquet"),
         ({"bids.csv": "post_id,worker\n1,2"}, "bids.csv has no column contractor_id.*worker.*inputs.bids.columns"),
         ({"bids.csv": "post_id,contractor_id,Post ID\n1,2,3"}, "post_id twice"),
+        ({"bids.csv": "7,a,1\n8,b,0\n"}, r"(?s)first line is: 7,a,1\n.*inputs.bids.header"),
+        ({"bids.json": '{\n"result": {"all": [{"post_id": 1}]}}'}, "one JSON document.*bids.records=result.all"),
+        ({"bids.json": '{"status": "ok", "rows": [{"post_id": 1}]}'}, "one JSON document.*bids.records=rows"),
         ({"bids.csv": 'post_id,contractor_id\n1,a\n2,"b\n3,c\n'}, "line 3: a quote"),
     ],
 )

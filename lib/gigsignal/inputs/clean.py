@@ -4,28 +4,41 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
+from gigsignal.inputs.currencies import unconverted_currencies
 from gigsignal.inputs.forgotten import Forgotten, erase
 from gigsignal.inputs.formats import detect_formats
-from gigsignal.inputs.funnel import Funnel, TableCount
+from gigsignal.inputs.funnel import Funnel
+from gigsignal.inputs.given import Frame
+from gigsignal.inputs.id_overlap import check_ids_meet
 from gigsignal.inputs.market import Market, open_market
+from gigsignal.inputs.own_posts import ids_seem_shared, set_own_aside
 from gigsignal.inputs.parse import no_value
 from gigsignal.inputs.periods import period_count, with_period
 from gigsignal.inputs.plan import plan_inputs
 from gigsignal.inputs.pools import check_career_lengths, count_pools, form_pools
-from gigsignal.inputs.read import RawTable, read_input
+from gigsignal.inputs.read import WANTED, RawTable, read_input
 from gigsignal.inputs.rows import CONTENT, deduplicate, refuse, typed_rows
-from gigsignal.inputs.tables import CLEAN_TABLES, PERIOD, REASON, ROW, ROW_STATUS, USED
-from gigsignal.inputs.tally import Currency, check_currencies, tally
-from gigsignal.settings.input_tables import FROM_POST, INPUT_TABLES, MAX_CONTRACTS_PER_CONTRACTOR, SUB_RATINGS
+from gigsignal.inputs.tables import CLEAN_TABLES, PERIOD, REASON, ROW, ROW_STATUS, USED, WITHDRAWN
+from gigsignal.inputs.tally import Tally, check_rejects, tally
+from gigsignal.inputs.timeline import Timeline, count_days
+from gigsignal.settings.input_tables import (
+    EVENT_TIMES,
+    FROM_POST,
+    INPUT_TABLES,
+    MAX_CONTRACTS_PER_CONTRACTOR,
+    OUTCOME_TIMES,
+    SUB_RATINGS,
+)
 from gigsignal.settings.root import Settings
 from gigsignal.spark.buckets import spread
 from gigsignal.spark.errors import reading
 from gigsignal.spark.parallel import side_by_side
 from gigsignal.spark.work import Store
 
+_NO_POST = "post_id is not in posts, or its post was refused"
 _IS_USED = f"{ROW_STATUS} = '{USED}'"
 
 
@@ -34,16 +47,15 @@ def clean_market(
     settings: Settings,
     store: Store,
     scratch: Store,
-    frames: Mapping[str, DataFrame] | None = None,
+    frames: Mapping[str, Frame] | None = None,
     forgotten: Forgotten | None = None,
 ) -> Market:
     """Reads and checks every table. `frames` stand in for the tables of their names. The session's zone must be UTC.
 
     `store` gets each of `CLEAN_TABLES`, by its key. `scratch` gets text files' cells, so that they are parsed once.
     """
-    frames = frames or {}
     plans = plan_inputs(settings, frames)
-    raw = side_by_side({name: partial(read_input, spark, plan, frames.get(name)) for name, plan in plans.items()})
+    raw = side_by_side({name: partial(read_input, spark, plan) for name, plan in plans.items()})
     return _Cleaning(spark, settings, store, scratch, raw, forgotten or Forgotten()).run()
 
 
@@ -55,31 +67,37 @@ class _Cleaning:
     scratch: Store
     raw: dict[str, RawTable]
     forgotten: Forgotten
-    counts: dict[str, TableCount] = field(default_factory=dict)
-    currencies: list[Currency] = field(default_factory=list)
+    left_out: dict[str, int] = field(default_factory=dict)
+    days: dict[str, list[Row]] = field(default_factory=dict)
+    tallies: dict[str, Tally] = field(default_factory=dict)
 
     def run(self) -> Market:
-        typed = side_by_side({name: partial(self._typed, name) for name in INPUT_TABLES})
+        parsed = side_by_side({name: partial(self._typed, name) for name in INPUT_TABLES})
+        timeline = Timeline.of(day for days in self.days.values() for day in days)
+        typed = {name: self._checked(name, table, timeline) for name, table in parsed.items()}
         if "posts" not in self.raw:
             named = typed["bids"].select("post_id", ROW_STATUS), typed["contracts"].select("post_id", ROW_STATUS)
             typed["posts"] = _blank_rows(named[0].union(named[1]).where(_IS_USED).distinct(), "posts")
         rows = {name: self._deduplicated(name, table) for name, table in typed.items()}
         rows["posts"] = _converted_posts(rows["posts"])
         clean = side_by_side({name: partial(self._keep, name, rows[name]) for name in ("posts", "contractors")})
+        self._check_rejects("posts", "contractors")
 
-        with reading(self.raw["bids"].plan.origin if "bids" in self.raw else "bids"):
-            periods = period_count(typed["bids"].count())
+        periods = period_count(self._rows_read("bids"))
         posts = with_period(clean["posts"].where(_IS_USED), periods)
-        rows["bids"] = _by_period(_converted_bids(self._joined("bids", rows["bids"], posts)), periods)
-        rows["contracts"] = _converted_contracts(self._joined("contracts", rows["contracts"], posts))
+        shared_ids = self._shared_ids(posts, parsed)
+        rows |= {name: self._joined(name, rows[name], posts, shared_ids) for name in ("bids", "contracts")}
+        rows["bids"] = _by_period(_converted_bids(rows["bids"]), periods)
+        rows["contracts"] = _converted_contracts(rows["contracts"])
         clean |= side_by_side({name: partial(self._keep, name, rows[name]) for name in ("bids", "contracts")})
-        check_currencies(self.currencies)
-        if "contracts" in self.counts and self.counts["contracts"].used > MAX_CONTRACTS_PER_CONTRACTOR:
-            check_career_lengths(clean["contracts"].where(_IS_USED))
 
-        clean["pools"] = self.store(form_pools(posts, clean["bids"]), "pools")
-        counts = {name: self.counts[name] for name in INPUT_TABLES if name in self.counts}
-        return open_market(clean, Funnel(tables=counts, pools=count_pools(clean["pools"])))
+        unconverted = unconverted_currencies([each for own in self.tallies.values() for each in own.currencies])
+        self._check_ids(clean)
+        self._check_rejects("bids", "contracts")
+        if "contracts" in self.tallies and self.tallies["contracts"].count.used > MAX_CONTRACTS_PER_CONTRACTOR:
+            check_career_lengths(clean["contracts"].where(_IS_USED))
+        clean["pools"] = self.store(form_pools(posts, clean["bids"], unconverted), "pools")
+        return open_market(clean, self._funnel(count_pools(clean["pools"]), shared_ids, unconverted))
 
     def _typed(self, name: str) -> DataFrame:
         if name not in self.raw:
@@ -88,8 +106,30 @@ class _Cleaning:
         with reading(plan.origin):
             if plan.files and plan.files.format in ("csv", "json"):
                 frame = self.scratch(frame.drop(*(column for column, kind in frame.dtypes if kind == "void")), name)
+            if plan.source.where:
+                self.left_out[name] = frame.where(~F.col(WANTED)).count()
+                frame = frame.where(WANTED).drop(WANTED)
             rows = typed_rows(frame, plan, detect_formats(frame, plan), self.settings)
-        return erase(rows, name, self.forgotten)
+            if name in EVENT_TIMES:
+                self.days[name] = count_days(rows, name)
+        return rows
+
+    def _checked(self, name: str, rows: DataFrame, timeline: Timeline) -> DataFrame:
+        if name not in self.raw:
+            return rows
+        return erase(timeline.checked(rows, self.raw[name].plan.table), name, self.forgotten)
+
+    def _rows_read(self, name: str) -> int:
+        return sum(day.rows for day in self.days.get(name, ())) // len(EVENT_TIMES[name])
+
+    def _shared_ids(self, posts: DataFrame, parsed: Mapping[str, DataFrame]) -> bool:
+        if self.settings.inputs.shared_ids is not None:
+            return self.settings.inputs.shared_ids
+        if "posts" not in self.tallies or "employer_id" not in self.tallies["posts"].count.filled:
+            return False
+        with reading(" or ".join(self.raw[name].plan.origin for name in ("bids", "contracts") if name in self.raw)):
+            rows = self._rows_read("bids") + self._rows_read("contracts")
+            return ids_seem_shared(posts, parsed["bids"], parsed["contracts"], rows)
 
     def _deduplicated(self, name: str, rows: DataFrame) -> DataFrame:
         if name not in self.raw:
@@ -98,12 +138,17 @@ class _Cleaning:
         table = self.raw[name].plan.table
         return deduplicate(rows.repartition(table.key[0]), table)
 
-    def _joined(self, name: str, rows: DataFrame, posts: DataFrame) -> DataFrame:
-        """Gives bids or contracts their post's period and `FROM_POST`, and refuses those that have no post."""
+    def _joined(self, name: str, rows: DataFrame, posts: DataFrame, shared_ids: bool) -> DataFrame:
+        """Gives bids or contracts their post's period and `FROM_POST`, and refuses those that do not fit a post."""
         copies = [F.expr(value).alias(column) for column, (_, value) in FROM_POST.items()]
         rows = rows.join(posts.select("post_id", PERIOD, *copies), "post_id", "left")
         table = self.raw[name].plan.table if name in self.raw else INPUT_TABLES[name]
-        return refuse(rows, table, F.isnull(PERIOD), "post_id is not in posts, or its post was refused")
+        faults = {_NO_POST: F.isnull(PERIOD)}
+        # A bid may precede its post, because a post that is edited or reopened often takes a later time.
+        for time in OUTCOME_TIMES if name == "contracts" else ():
+            faults[f"{time} is before its post's posted_at"] = F.col(time) < F.col("post_posted_at")
+        rows = refuse(rows, table, faults)
+        return set_own_aside(rows) if shared_ids else rows
 
     def _keep(self, name: str, rows: DataFrame) -> DataFrame:
         extras = self.settings.hiring.extra_features if name == "bids" and name in self.raw else ()
@@ -112,9 +157,40 @@ class _Cleaning:
             return self.store(rows, name)
         with reading(self.raw[name].plan.origin):
             stored = self.store(rows, name)
-        self.counts[name], currencies = tally(stored, self.raw[name], self.settings)
-        self.currencies += currencies
+        self.tallies[name] = tally(stored, self.raw[name], self.left_out.get(name, 0))
         return stored
+
+    def _check_rejects(self, *names: str) -> None:
+        for name in filter(self.tallies.__contains__, names):
+            check_rejects(self.tallies[name], self.settings)
+
+    def _check_ids(self, clean: Mapping[str, DataFrame]) -> None:
+        counts = {name: own.count for name, own in self.tallies.items()}
+        lack_posts = any(refusal.reason == _NO_POST for count in counts.values() for refusal in count.refusals)
+        # Where every row has found its post, the posts' ids are known to meet.
+        if lack_posts or "posts" not in counts:
+            check_ids_meet(clean, counts, "post_id")
+        check_ids_meet(clean, counts, "contractor_id")
+
+    def _funnel(self, pools: dict[str, int], shared_ids: bool, unconverted: list[str]) -> Funnel:
+        notes = [note for table in self.raw.values() for note in table.plan.notes]
+        if shared_ids and self.settings.inputs.shared_ids is None:
+            notes.append(
+                "Far more people bid or work on a post with their own id as its employer than chance explains. So "
+                "the ids are taken to be shared, and those rows are set aside. To keep them, set inputs.shared_ids "
+                "to false."
+            )
+        if unconverted:
+            notes.append(f"No exchange_rate converts {', '.join(unconverted)}: each is compared only with itself.")
+        latest = max(filter(None, (own.latest for own in self.tallies.values())), default=None)
+        return Funnel(
+            tables={name: self.tallies[name].count for name in INPUT_TABLES if name in self.tallies},
+            pools=pools,
+            as_of=latest.isoformat() if latest else None,
+            shared_ids=shared_ids,
+            unconverted=unconverted,
+            notes=notes,
+        )
 
 
 def _converted_posts(posts: DataFrame) -> DataFrame:
@@ -128,7 +204,7 @@ def _converted_bids(bids: DataFrame) -> DataFrame:
     rate = F.coalesce("exchange_rate", F.when(in_own_currency, None).otherwise(F.col("post_exchange_rate")))
     return bids.withColumns(
         {
-            ROW_STATUS: F.when(F.expr(_IS_USED) & F.col("withdrawn"), "withdrawn").otherwise(F.col(ROW_STATUS)),
+            ROW_STATUS: F.when(F.expr(_IS_USED) & F.col("withdrawn"), WITHDRAWN).otherwise(F.col(ROW_STATUS)),
             "price": F.col("price") * F.coalesce(rate, F.lit(1.0)),
             "currency": F.coalesce("currency", "post_currency"),
             "exchange_rate": rate,

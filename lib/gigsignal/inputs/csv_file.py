@@ -7,6 +7,7 @@ would read on, and lose or garble rows without a word.
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ BROKEN = "_broken"
 
 _SEPARATORS = ",;\t|"
 _LINES_TO_SEARCH = 50
+_LONGEST_SHOWN = 300
 _ROWS_PER_BATCH = 20_000
 _LARGEST_CELL = 2**24
 _BYTE_ORDER_MARK = "\ufeff"
@@ -39,16 +41,22 @@ class CsvFile:
     encoding: str
     separator: str
     lines_above_header: int
+    """-1 if the file has no header line."""
     header: tuple[str, ...]
 
     @classmethod
-    def inspect(cls, content: IO[bytes], location: str, encoding: str, wanted: Collection[str]) -> "CsvFile":
-        """Tries each separator on the first lines, and takes as the header the line with the most `wanted` names."""
+    def inspect(
+        cls, content: IO[bytes], location: str, encoding: str, wanted: Collection[str], header: tuple[str, ...] | None
+    ) -> "CsvFile":
+        """Tries each separator on the first lines, and takes as the header the line with the most `wanted` names.
+
+        Given a `header`, it takes the separator that cuts the most lines into as many cells.
+        """
         with _lines(content, location, encoding) as lines:
             top = list(islice(lines, _LINES_TO_SEARCH))
         if any("\0" in line for line in top):
             raise _wrong_encoding(location, encoding, "it is full of zero bytes, as UTF-16 is")
-        names = {plain_name(name) for name in wanted}
+        names = {plain_name(name) for name in wanted if re.search(r"[^\W\d]", name)} - {""}
         candidates = [
             cls(location, encoding, separator, number, tuple(map(str.strip, next(_reader([line], separator)))))
             for number, line in enumerate(top)
@@ -57,11 +65,27 @@ class CsvFile:
         ]
         if not candidates:
             raise InputError(f"{location} is empty.")
+        first_line = top[candidates[0].lines_above_header].strip()[:_LONGEST_SHOWN]
+        if header:
+            fits = Counter(file.separator for file in candidates if len(file.header) == len(header))
+            if not fits:
+                raise InputError(
+                    f"{location} does not have the {len(header)} columns that its setting `header` names. "
+                    f"Its first line is: {first_line}"
+                )
+            return cls(location, encoding, fits.most_common(1)[0][0], -1, header)
 
         def merit(file: CsvFile) -> tuple[int, int, int]:
             return len(names & set(map(plain_name, file.header))), -file.lines_above_header, len(file.header)
 
-        return max(candidates, key=merit)
+        best = max(candidates, key=merit)
+        if not merit(best)[0]:
+            raise InputError(
+                f"{location} has no header with a known column name. Its first line is: {first_line}\n"
+                "If that is a row, name the columns in inputs.<table>.header. "
+                "If it is a header, map its names in inputs.<table>.columns."
+            )
+        return best
 
     def is_empty(self, content: IO[bytes]) -> bool:
         return next(self._rows(content), None) is None

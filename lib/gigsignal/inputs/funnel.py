@@ -7,6 +7,10 @@ from pydantic.dataclasses import dataclass
 
 TRAINS = "trains"
 """The status of a pool with two or more bids, exactly one hire and no refused bid."""
+MIXED_CURRENCIES = "mixed currencies"
+"""The status of a pool whose prices cannot be compared. It is scored without them."""
+LEFT_OUT = "left_out"
+"""What becomes of a row that does not meet its table's `where`."""
 
 
 @dataclass(frozen=True)
@@ -22,12 +26,14 @@ class Refusal:
 class TableCount(BaseModel):
     origin: str
     fates: dict[str, int]
-    """Rows by what became of them: used, duplicate, repeat, withdrawn, forgotten or refused."""
+    """Rows by what became of them: used, duplicate, repeat, withdrawn, own_post, left_out, forgotten or refused."""
     refusals: list[Refusal]
     filled: list[str]
     """Our columns that hold at least one value."""
     ignored: list[str]
     """The source's columns that nothing uses."""
+    values: dict[str, int] = {}
+    """How many values each column gave, and under `COLUMN=yes` how often a flag was set. Empty in format 1."""
 
     @property
     def read(self) -> int:
@@ -42,6 +48,15 @@ class Funnel(BaseModel):
     tables: dict[str, TableCount]
     pools: dict[str, int]
     """Posts by their pool's status."""
+    as_of: str | None = None
+    """The time of the latest event in a used row, in ISO format."""
+    shared_ids: bool = False
+    """Whether employers and contractors were taken to share their ids."""
+    unconverted: list[str] = []
+    """The currencies, other than the common one, that lack an exchange rate."""
+    notes: list[str] = []
+    peaks: dict[str, int] = {}
+    """Once published: the most that each table and column has held, since a change was last accepted."""
 
     def lines(self) -> Iterator[str]:
         for name, count in self.tables.items():

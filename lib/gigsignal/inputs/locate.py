@@ -15,7 +15,7 @@ _FORMATS = {
     "parquet": "parquet",
     "pq": "parquet",
 }
-_SUPPORTED = "CSV (.csv, .tsv, .txt), JSON Lines (.jsonl, .ndjson, .json), Parquet or Delta"
+_SUPPORTED = "CSV (.csv, .tsv, .txt), JSON (.jsonl, .ndjson, .json), Parquet or Delta"
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import reduce
 
 from pyspark.sql import DataFrame
@@ -18,7 +19,8 @@ class Market:
     """The used rows of the clean tables. Keys are unique, and every bid and contract has its post.
 
     Each table has every declared column, null where the input lacked it, and an absent table is empty. Money is in the
-    common currency, and ratings are in the user's scale. `skills` is a sorted array of distinct lower-case names.
+    common currency, unless its pool has a `currency`. Ratings are in the user's scale. `skills` is a sorted array of
+    distinct lower-case names.
     `rated_at` is when a contract's ratings count from. `posts` has a row for every post, even if only bids name it.
     """
 
@@ -29,6 +31,11 @@ class Market:
     pools: DataFrame
     rejects: DataFrame
     funnel: Funnel
+
+    @property
+    def as_of(self) -> datetime | None:
+        """The market's today, in UTC: its latest post, bid, ending or rating. None if nothing is dated."""
+        return datetime.fromisoformat(self.funnel.as_of) if self.funnel.as_of else None
 
     @property
     def hires(self) -> DataFrame:

@@ -22,6 +22,7 @@ _MISSING = ("", "null", "na", "n/a", "#n/a", "none", "nat", "<na>", "\\n", "-")
 _TRUE, _FALSE = ("1", "1.0", "1,0", "true", "t", "yes", "y"), ("0", "0.0", "0,0", "false", "f", "no", "n")
 _SPACE = " \t\r\n\u00a0"
 _WORDED_DATES = ("d MMM yyyy", "d MMMM yyyy", "d-MMM-yyyy", "MMM d[,] yyyy", "MMMM d[,] yyyy", "yyyy-M-d")
+_COMPACT_DATES = (19_700_101, 21_001_231)
 _CLOCKS = ("[[,] H:mm[:ss]]", "[,] h:mm[:ss] a")
 
 
@@ -58,6 +59,19 @@ def parse(raw: Column, given: DataType, kind: ColumnKind, spelling: str | None) 
             return F.coalesce(F.try_element_at(plans, _word(raw)), _number(raw, given, spelling))
         case _:
             return _number(raw, given, spelling)
+
+
+def is_plain_date(raw: Column, given: DataType) -> Column:
+    """Whether a cell that was read as a time has no time of day."""
+    if isinstance(given, StringType | NumericType):
+        text = _trimmed(raw)
+        is_unix = text.rlike(r"^\d+(\.\d+)?([eE]\d+)?$") & ~text.try_cast("double").between(*_COMPACT_DATES)
+        return ~text.rlike(r":|\d[T ]\d\d?$") & ~is_unix
+    return F.lit(isinstance(given, DateType))
+
+
+def end_of_day(midnight: Column) -> Column:
+    return midnight + F.expr("INTERVAL '23:59:59.999999' HOUR TO SECOND")
 
 
 def is_allowed(value: Column, kind: ColumnKind, rating_scale: tuple[float, float]) -> Column:
@@ -165,5 +179,5 @@ def _time_from_number(number: Column) -> Column:
     compact_date = F.try_to_timestamp(number.try_cast("long").cast("string"), F.lit("yyyyMMdd"))
     is_seconds = number.between(0, 1e10) & ~number.between(32_000, 55_000)
     return F.coalesce(
-        F.when(number.between(19_700_101, 21_001_231), compact_date), F.when(is_seconds, F.timestamp_seconds(number))
+        F.when(number.between(*_COMPACT_DATES), compact_date), F.when(is_seconds, F.timestamp_seconds(number))
     )

@@ -9,7 +9,10 @@ import pyarrow.parquet as pq
 
 from gigsignal.errors import InputError
 from gigsignal.inputs.csv_file import CsvFile, plain_name
+from gigsignal.inputs.given import Frame
+from gigsignal.inputs.json_file import check_holds_rows, read_head, spans_lines
 from gigsignal.inputs.locate import Files, find_table, list_files
+from gigsignal.inputs.subqueries import inputs_read
 from gigsignal.settings.input_tables import BIDS, INPUT_TABLES, InputTable
 from gigsignal.settings.inputs import InputSource
 from gigsignal.settings.root import Settings
@@ -26,6 +29,15 @@ class Plan:
     csv_files: list[CsvFile] = field(default_factory=list)
     views: dict[str, "Plan"] = field(default_factory=dict)
     """The other inputs that its mappings read, by the name that they use."""
+    json_spans_lines: bool = False
+    given: "Frame | None" = field(default=None, compare=False)
+    """The caller's DataFrame, if that is the source."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def expressions(self) -> list[str]:
+        """The SQL of its mappings, and of `where`."""
+        return [str(text).strip() for text in (*self.source.columns.values(), self.source.where) if text is not None]
 
     @property
     def reads_only_files(self) -> bool:
@@ -34,7 +46,7 @@ class Plan:
 
     @property
     def has_subquery(self) -> bool:
-        return any("select" in str(text).lower() for text in self.source.columns.values())
+        return any("select" in text.lower() for text in self.expressions)
 
     def match(self, found: Sequence[str]) -> dict[str, str]:
         """The source's spelling of each of our columns that is not mapped. Stops if a required one is missing."""
@@ -62,8 +74,8 @@ class Plan:
         return [name for name in found if name in matched or name.strip().lower() in mentioned]
 
     def mentioned(self) -> list[str]:
-        expressions = [str(text).strip() for text in self.source.columns.values() if text is not None]
-        return expressions + [word.strip("`") for text in expressions for word in re.findall(r"`[^`]+`|\w+", text)]
+        words = [word.strip("`") for text in self.expressions for word in re.findall(r"`[^`]+`|\w+", text)]
+        return self.expressions + words
 
     @property
     def wanted(self) -> list[str]:
@@ -71,11 +83,14 @@ class Plan:
         return [*self.table.names, *self.mentioned()]
 
     def with_csv_headers(self, locations: Collection[str]) -> "Plan":
-        files, has_rows = [], False
+        files, has_rows, source = [], False, self.source
         for location in locations:
             system, path = storage.filesystem(location)
             with system.open(path, compression="infer") as content:
-                files.append(CsvFile.inspect(content, location, self.source.encoding, self.wanted))
+                try:
+                    files.append(CsvFile.inspect(content, location, source.encoding, self.wanted, source.header))
+                except InputError as error:
+                    raise InputError(str(error).replace("inputs.<table>", f"inputs.{self.table.name}")) from None
                 has_rows = has_rows or not files[-1].is_empty(content)
         columns = [sorted(map(plain_name, replace(self, origin=file.location).used(file.header))) for file in files]
         for file, own in zip(files, columns, strict=True):
@@ -84,6 +99,30 @@ class Plan:
         if not has_rows:
             raise InputError(f"{self.origin} has no rows.")
         return replace(self, csv_files=files)
+
+    def with_json_layout(self, location: str) -> "Plan":
+        system, path = storage.filesystem(location)
+        try:
+            with system.open(path, compression="infer") as content:
+                head = read_head(content)
+        except (OSError, EOFError) as error:
+            raise InputError(f"Cannot read {location}: {error}") from None
+        if not self.source.records:
+            check_holds_rows(head, location, self.table.name, self.wanted)
+        return replace(self, json_spans_lines=spans_lines(head))
+
+    def with_views(self, plans: Mapping[str, "Plan"]) -> "Plan":
+        """Links it to the inputs that its subqueries read. A column that needs an absent one is dropped."""
+        columns, notes = dict(self.source.columns), []
+        for name, text in [*columns.items(), ("where", self.source.where)]:
+            if absent := [table for table in inputs_read(str(text)) if table not in plans]:
+                cause = f"it reads input_{absent[0]}, and there is no {absent[0]} table"
+                if name == "where" or name in self.table.required:
+                    raise InputError(f"{self.origin}: {name} cannot be worked out, because {cause}.")
+                columns[name] = None
+                notes.append(f"{self.table.name}.{name} is dropped: {cause}.")
+        plan = replace(self, source=self.source.model_copy(update={"columns": columns}), notes=notes)
+        return replace(plan, views={f"input_{name}": plans[name] for name in inputs_read(" ".join(plan.expressions))})
 
     def check_parquet_footer(self) -> None:
         files, path = storage.filesystem(self.origin)
@@ -97,8 +136,9 @@ class Plan:
             raise InputError(f"{self.origin} has no rows.")
 
 
-def plan_inputs(settings: Settings, given: Collection[str] = ()) -> dict[str, Plan]:
-    """A plan for each table that exists. `given` names those that the caller passes as DataFrames."""
+def plan_inputs(settings: Settings, given: Mapping[str, Frame] | None = None) -> dict[str, Plan]:
+    """A plan for each table that exists. `given` holds those that the caller passes as DataFrames."""
+    given = {name: frame for name, frame in (given or {}).items() if frame is not None}
     if unknown := set(given) - set(INPUT_TABLES):
         raise InputError(f"There is no input table {', '.join(unknown)}. The tables are {', '.join(INPUT_TABLES)}.")
     plans = {}
@@ -106,7 +146,7 @@ def plan_inputs(settings: Settings, given: Collection[str] = ()) -> dict[str, Pl
         table = declared.with_numbers(settings.hiring.extra_features) if declared is BIDS else declared
         source = settings.inputs.source(name)
         if name in given:
-            plans[name] = Plan(table, source, f"the {name} DataFrame")
+            plans[name] = Plan(table, source, f"the {name} DataFrame", given=given[name])
         elif source.table or source.query:
             plans[name] = Plan(table, source, f"the table {source.table}" if source.table else f"inputs.{name}.query")
         elif location := source.path or (
@@ -116,15 +156,13 @@ def plan_inputs(settings: Settings, given: Collection[str] = ()) -> dict[str, Pl
             plan = Plan(table, source, files.location, files)
             if files.format == "parquet" and files.location in files.listing:
                 plan.check_parquet_footer()
+            if files.format == "json":
+                plan = plan.with_json_layout(next(iter(files.listing)))
             plans[name] = plan.with_csv_headers(files.listing) if files.format == "csv" else plan
     if "bids" not in plans and "contracts" not in plans:
         where = f"{settings.input} holds neither" if settings.input else "Give --input, or set inputs.<table> for"
         raise InputError(f"{where} bids {'nor' if settings.input else 'or'} contracts: there is nothing to model.")
-    views = {f"input_{name}": plan for name, plan in plans.items() if name not in given}
-    return {
-        name: replace(plan, views={view: views[view] for view in plan.mentioned() if view in views})
-        for name, plan in plans.items()
-    }
+    return {name: plan.with_views(plans) for name, plan in plans.items()}
 
 
 def input_bytes(plans: Mapping[str, Plan]) -> int | None:

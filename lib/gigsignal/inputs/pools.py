@@ -1,32 +1,46 @@
 """Each post's pool of bids, and whether the hiring model can train on it."""
 
+from collections.abc import Sequence
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
-from gigsignal.inputs.funnel import TRAINS
-from gigsignal.inputs.tables import PERIOD, REFUSED, ROW_STATUS, USED
+from gigsignal.inputs.currencies import currency_code, currency_number
+from gigsignal.inputs.funnel import MIXED_CURRENCIES, TRAINS
+from gigsignal.inputs.tables import OWN_POST, PERIOD, REFUSED, ROW_STATUS, USED
 from gigsignal.settings.input_tables import MAX_BIDS_PER_POST, MAX_CONTRACTS_PER_CONTRACTOR
 
 
-def form_pools(posts: DataFrame, bids: DataFrame) -> DataFrame:
+def form_pools(posts: DataFrame, bids: DataFrame, unconverted: Sequence[str]) -> DataFrame:
+    """`unconverted` names the currencies that lack a rate."""
     used = F.col(ROW_STATUS) == USED
     hired = used & F.col("hired")
+    priced_in = F.when(used & F.col("price").isNotNull(), currency_number(unconverted)) if unconverted else F.lit(None)
     counts = bids.groupBy("post_id").agg(
         F.count_if(used).cast("int").alias("size"),
         F.count_if(hired).cast("int").alias("hires"),
         F.bool_or(F.col(ROW_STATUS) == REFUSED).alias("has_refused_bid"),
+        F.bool_or((F.col(ROW_STATUS) == OWN_POST) & F.col("hired")).alias("has_self_hire"),
+        F.min(priced_in.cast("int")).alias("bid_currency"),
+        F.max(priced_in.cast("int")).alias("last_bid_currency"),
         F.min(F.when(used, F.col("bid_at"))).alias("first_bid_at"),
     )
     size, hires = F.coalesce("size", F.lit(0)), F.coalesce("hires", F.lit(0))
     status = (
-        F.when(F.col("has_refused_bid"), "a refused bid")
+        F.when(F.col("bid_currency") != F.col("last_bid_currency"), MIXED_CURRENCIES)
+        .when(F.col("has_refused_bid"), "a refused bid")
+        .when(F.col("has_self_hire"), "a self-hire")
         .when(size == 0, "no bids")
         .when(size == 1, "one bid")
         .when(hires == 0, "no hire")
         .when(hires > 1, "several hires")
         .otherwise(TRAINS)
     )
+    currency = F.coalesce(currency_number(unconverted), "bid_currency")
+    # A budget says nothing about prices in another currency.
+    comparable = F.coalesce(currency == F.col("bid_currency"), F.lit(True))
+    budget = F.coalesce((F.col("budget_min") + F.col("budget_max")) / 2, "budget_min", "budget_max")
     keyed = posts.withColumn("category_key", F.lower("category"))
     commonest_spelling = keyed.groupBy("category_key").agg(F.mode("category", deterministic=True).alias("spelled"))
     return (
@@ -37,8 +51,9 @@ def form_pools(posts: DataFrame, bids: DataFrame) -> DataFrame:
             F.col("spelled").alias("category"),
             "category_key",
             "skills",
-            "budget_min",
-            F.coalesce((F.col("budget_min") + F.col("budget_max")) / 2, "budget_min", "budget_max").alias("budget"),
+            F.when(comparable, F.col("budget_min")).alias("budget_min"),
+            F.when(comparable, budget).alias("budget"),
+            currency_code(currency, unconverted).alias("currency"),
             "price_type",
             "employer_country",
             "posted_at",

@@ -23,14 +23,14 @@ _NO_CHECKSUM_FILES = {"fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
 
 def read_csv(spark: SparkSession, plan: Plan, columns: list[str]) -> DataFrame:
     """These columns as text, with null for an empty cell, and `BROKEN`."""
-    encoding, wanted = plan.source.encoding, plan.wanted
+    encoding, wanted, header = plan.source.encoding, plan.wanted, plan.source.header
 
     def parse(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for url, chunks in groupby(_chunks(batches), itemgetter(0)):
             with tempfile.TemporaryFile() as content:
                 _copy((chunk for _, chunk in chunks), content)
                 location = storage.absolute(unquote(url))
-                yield from CsvFile.inspect(content, location, encoding, wanted).batches(content, columns)
+                yield from CsvFile.inspect(content, location, encoding, wanted, header).batches(content, columns)
 
     files = [storage.spark_glob(file.location) for file in plan.csv_files]
     lines = spark.read.options(**_NO_CHECKSUM_FILES).text(files, lineSep="\n")

@@ -8,11 +8,11 @@ from pyspark.sql.types import NullType
 
 from gigsignal.errors import InputError
 from gigsignal.inputs.csv_file import BROKEN
-from gigsignal.inputs.parse import is_allowed, is_blank, no_value, parse
+from gigsignal.inputs.parse import end_of_day, is_allowed, is_blank, is_plain_date, no_value, parse
 from gigsignal.inputs.plan import Plan
 from gigsignal.inputs.skill_names import with_aliases
 from gigsignal.inputs.tables import BROKEN_LINE, REASON, REFUSED, ROW, ROW_STATUS, USED
-from gigsignal.settings.input_tables import ColumnKind, InputTable
+from gigsignal.settings.input_tables import OUTCOME_TIMES, ColumnKind, InputTable
 from gigsignal.settings.root import Settings
 
 CONTENT = "_content"
@@ -34,7 +34,10 @@ def typed_rows(frame: DataFrame, plan: Plan, spellings: Mapping[str, str], setti
                 f"Pick the value out of it in inputs.{plan.table.name}.columns.{name}."
             )
         raw = F.col(f"_raw.{name}")
-        values.append(parse(raw, given[name], kind, spellings.get(name)).alias(name))
+        value = parse(raw, given[name], kind, spellings.get(name))
+        if name in OUTCOME_TIMES:
+            value = F.when(is_plain_date(raw, given[name]), end_of_day(value)).otherwise(value)
+        values.append(value.alias(name))
         allowed = F.coalesce(is_allowed(F.col(name), kind, settings.ratings.scale), F.lit(False))
         is_key = kind is ColumnKind.ID and name in plan.table.required
         blank = F.when(is_blank(raw, given[name], kind), F.lit(f"{name} is empty" if is_key else None))
@@ -70,11 +73,12 @@ def deduplicate(rows: DataFrame, table: InputTable) -> DataFrame:
         return rows.withColumns(changes)
     least, greatest = (extreme(F.when(valid, content)).over(every_version) for extreme in (F.min, F.max))
     rows = rows.withColumns({ROW_STATUS: status.otherwise(USED), "_conflicts": least != greatest})
-    return refuse(rows, table, F.col("_conflicts"), f"another row has the same {table.key[0]} and different values")
+    return refuse(rows, table, {f"another row has the same {table.key[0]} and different values": F.col("_conflicts")})
 
 
-def refuse(rows: DataFrame, table: InputTable, condition: Column, reason: str) -> DataFrame:
-    """Refuses the used rows that meet the condition, and keeps their parsed values as their text."""
-    refused = (F.col(ROW_STATUS) == USED) & condition
-    values = {ROW_STATUS: F.lit(REFUSED), REASON: F.lit(reason), ROW: F.to_json(F.struct(*table.names))}
+def refuse(rows: DataFrame, table: InputTable, faults: Mapping[str, Column]) -> DataFrame:
+    """Refuses the used rows that have one of these faults, and keeps their parsed values as their text."""
+    reason = F.coalesce(*[F.when(condition, reason) for reason, condition in faults.items()])
+    refused = (F.col(ROW_STATUS) == USED) & reason.isNotNull()
+    values = {ROW_STATUS: F.lit(REFUSED), REASON: reason, ROW: F.to_json(F.struct(*table.names))}
     return rows.withColumns({name: F.when(refused, value).otherwise(F.col(name)) for name, value in values.items()})

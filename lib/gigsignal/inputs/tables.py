@@ -4,11 +4,11 @@ from gigsignal.settings.input_tables import BIDS, CONTRACTORS, CONTRACTS, FROM_P
 from gigsignal.spark.tables import Columns, Table
 
 ROW_STATUS, REASON, ROW, PERIOD = "_status", "_reason", "_row", "_period"
-USED, REFUSED = "used", "refused"
+USED, REFUSED, WITHDRAWN, OWN_POST = "used", "refused", "withdrawn", "own_post"
 BROKEN_LINE = "the line is broken, or has too few or too many cells"
 
 _STATUS = {
-    ROW_STATUS: ("string", "used, duplicate, repeat, withdrawn, forgotten or refused. Models read only used rows"),
+    ROW_STATUS: ("string", "used, duplicate, repeat, withdrawn, own_post, forgotten or refused. Models read used rows"),
     REASON: ("string", "The first rule that a refused row broke"),
     ROW: ("string", "A refused row's values as JSON, or the text of a broken line"),
 }
@@ -38,7 +38,12 @@ CLEAN_TABLES = {
             "price_type": ("string", "fixed or hourly"),
             "size": ("int", "Bids in the pool"),
             "hires": ("int", "Bids that were hired"),
-            "status": ("string", "trains, or why not: no bids, one bid, no hire, several hires or a refused bid"),
+            "status": (
+                "string",
+                "trains, or why not: no bids, one bid, no hire, several hires, a refused bid, a self-hire "
+                "or mixed currencies",
+            ),
+            "currency": ("string", "The currency of the post's money, if no exchange rate converts it"),
             "posted_at": ("timestamp", "When the post was made"),
             "opened_at": ("timestamp", "posted_at, or without it the time of the first bid"),
             "category_key": ("string", "The category in lower case"),

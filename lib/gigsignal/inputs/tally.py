@@ -2,41 +2,53 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
-from gigsignal.inputs.funnel import Refusal, TableCount
+from gigsignal.inputs.currencies import Currency
+from gigsignal.inputs.funnel import LEFT_OUT, Refusal, TableCount
 from gigsignal.inputs.read import RawTable
-from gigsignal.inputs.tables import REASON, REFUSED, ROW, ROW_STATUS, USED
-from gigsignal.settings.input_tables import MAX_SKILLS_PER_POST, POSTS, ColumnKind, InputTable
+from gigsignal.inputs.tables import OWN_POST, REASON, REFUSED, ROW, ROW_STATUS, USED, WITHDRAWN
+from gigsignal.settings.input_tables import EVENT_TIMES, MAX_SKILLS_PER_POST, POSTS, ColumnKind, InputTable
 from gigsignal.settings.root import Settings
 
 _EXAMPLE_LENGTH = 300
 _MONEY = ("price", "budget_min", "budget_max")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+FALLBACKS = {
+    "bids": {"currency": "post_currency", "exchange_rate": "post_exchange_rate"},
+    "contracts": {"rated_at": "ended_at"},
+}
+"""Where cleaning takes a value from, for an empty cell. Only a value that differs from that is the column's own."""
 
 
 @dataclass(frozen=True)
-class Currency:
-    """How the money in one currency, in one table, is converted."""
-
-    code: str
-    origin: str
-    unconverted: bool
-    """Some row has no rate."""
-    rates: tuple[float, ...]
-    """The lowest and highest rate, if any row has one."""
+class Tally:
+    count: TableCount
+    currencies: list[Currency]
+    ratings_seen: dict[str, list[float]]
+    """Some values of each column of ratings, with its lowest and highest among them."""
+    latest: datetime | None
+    """The latest event in a used row."""
 
 
-def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCount, list[Currency]]:
+def tally(rows: DataFrame, raw: RawTable, left_out: int) -> Tally:
     table, origin = raw.plan.table, raw.plan.origin
     ratings = [name for name, kind in table.columns.items() if kind is ColumnKind.RATING]
     money = [name for name in _MONEY if name in table.columns]
+    fallbacks, times = FALLBACKS.get(table.name, {}), EVENT_TIMES.get(table.name, ())
+    filled = {name: _is_filled(name, table) for name in table.names}
+    given = filled | {name: filled[name] & ~F.col(name).eqNullSafe(F.col(other)) for name, other in fallbacks.items()}
+    given |= {f"{name}=yes": F.col(name) for name, kind in table.columns.items() if kind is ColumnKind.FLAG}
     # These are all numbers, because an aggregate of text would make Spark sort every row.
     summaries = [F.count("*").alias("_rows")]
-    summaries += [F.count_if(_is_filled(name, table)).alias(f"filled {name}") for name in table.names]
+    summaries += [F.count_if(has_value).alias(f"given {name}") for name, has_value in given.items()]
+    summaries += [F.count_if(filled[name]).alias(f"filled {name}") for name in table.names]
     summaries += [F.array(F.min(name), F.max(F.nanvl(name, F.lit(None)))).alias(f"range {name}") for name in ratings]
+    summaries += [F.unix_micros(F.max(name)).alias(f"latest {name}") for name in times]
     currency = F.lit(None).cast("string")
     if money:
         currency = F.when(F.coalesce(*money).isNotNull() & (F.col(ROW_STATUS) == USED), F.col("currency"))
@@ -46,10 +58,11 @@ def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCoun
     groups = [row.asDict() for row in rows.groupBy(ROW_STATUS, REASON, currency.alias("_in")).agg(*summaries).collect()]
 
     if not groups:
-        raise InputError(f"{origin} has no rows.")
+        raise InputError(f"{origin} has no rows{f' that meet inputs.{table.name}.where' if left_out else ''}.")
     used = [group for group in groups if group[ROW_STATUS] == USED]
+    sound = [group for group in groups if group[ROW_STATUS] in (USED, WITHDRAWN, OWN_POST)]
     refusals = _refusals(rows) if any(group[ROW_STATUS] == REFUSED for group in groups) else []
-    statuses = Counter[str]()
+    statuses = Counter({LEFT_OUT: left_out} if left_out else {})
     for group in groups:
         statuses[group[ROW_STATUS]] += group["_rows"]
     count = TableCount(
@@ -58,31 +71,19 @@ def tally(rows: DataFrame, raw: RawTable, settings: Settings) -> tuple[TableCoun
         refusals=sorted(refusals, key=lambda refusal: (-refusal.rows, refusal.reason)),
         filled=[name for name in table.names if any(group[f"filled {name}"] for group in used)],
         ignored=raw.ignored,
+        values={name: sum(group[f"given {name}"] for group in sound) for name in given},
     )
-    seen = {name: [end for group in groups for end in group[f"range {name}"] if end is not None] for name in ratings}
-    _check_rejects(count, seen, settings)
     if any(group.get("_most_skills", 0) > MAX_SKILLS_PER_POST for group in used):
         post_id = rows.where(F.col(ROW_STATUS) == USED).agg(F.max_by("post_id", F.size("skills"))).collect()[0][0]
         raise InputError(f"{origin}: post {post_id} has more than {MAX_SKILLS_PER_POST} skills, which is the limit.")
-    return count, [
-        Currency(own["_in"], origin, own["filled exchange_rate"] < own["_rows"], tuple(filter(None, own["_rates"])))
+    currencies = [
+        Currency(own["_in"], own["filled exchange_rate"] < own["_rows"], tuple(filter(None, own["_rates"])))
         for own in used
         if own["_in"]
     ]
-
-
-def check_currencies(currencies: list[Currency]) -> None:
-    """Money without a rate is taken to be in the common currency, so only that one currency may lack rates."""
-    unconverted = {currency.code: currency.origin for currency in currencies if currency.unconverted}
-    common = {currency.code for currency in currencies if set(currency.rates) == {1}}
-    foreign = {currency.code for currency in currencies if set(currency.rates) - {1}}
-    if len(unconverted) > 1 or foreign & set(unconverted) or (common and set(unconverted) - common):
-        raise InputError(
-            f"{' and '.join(sorted(set(unconverted.values())))}: column currency holds several currencies "
-            f"({', '.join(sorted({currency.code for currency in currencies}))}), and rows in "
-            f"{', '.join(sorted(unconverted))} have no exchange_rate. "
-            "Fill that column, or map it in inputs.<table>.columns.exchange_rate."
-        )
+    seen = {name: [end for group in groups for end in group[f"range {name}"] if end is not None] for name in ratings}
+    latest = [group[f"latest {name}"] for group in used for name in times if group[f"filled {name}"]]
+    return Tally(count, currencies, seen, _EPOCH + timedelta(microseconds=max(latest)) if latest else None)
 
 
 def _refusals(rows: DataFrame) -> list[Refusal]:
@@ -97,8 +98,8 @@ def _is_filled(name: str, table: InputTable) -> Column:
     return F.size(name) > 0 if table.columns[name] is ColumnKind.SKILLS else F.col(name).isNotNull()
 
 
-def _check_rejects(count: TableCount, ratings_seen: dict[str, list[float]], settings: Settings) -> None:
-    low, high = settings.ratings.scale
+def check_rejects(tallied: Tally, settings: Settings) -> None:
+    count, ratings_seen, (low, high) = tallied.count, tallied.ratings_seen, settings.ratings.scale
 
     def wrong_scale(name: str) -> str:
         return (
@@ -106,13 +107,13 @@ def _check_rejects(count: TableCount, ratings_seen: dict[str, list[float]], sett
             f"to {max(ratings_seen[name]):g}. If that is another scale, add --set 'ratings.scale=[LOW,HIGH]'."
         )
 
-    refused = count.fates.get(REFUSED, 0)
-    if refused > settings.max_reject_share * count.read or not count.used:
+    refused, wanted = count.fates.get(REFUSED, 0), count.read - count.fates.get(LEFT_OUT, 0)
+    if refused > settings.max_reject_share * wanted or not count.used:
         outside = [name for name, ends in ratings_seen.items() if ends and (min(ends) < low or max(ends) > high)]
         raise InputError(
             "\n".join(
                 [
-                    f"{count.origin}: {refused:,} of {count.read:,} rows ({refused / count.read:.1%}) were refused, "
+                    f"{count.origin}: {refused:,} of {wanted:,} rows ({refused / wanted:.1%}) were refused, "
                     f"which leaves {count.used:,} to use. max_reject_share is {settings.max_reject_share:g}.",
                     *(f"  {refusal}" for refusal in count.refusals),
                     *map(wrong_scale, outside[:1]),

@@ -6,6 +6,7 @@ from pyspark.sql import DataFrame, SparkSession
 from gigsignal.errors import InputError
 from gigsignal.inputs.clean import clean_market
 from gigsignal.inputs.funnel import Funnel
+from gigsignal.inputs.given import Frame
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.plan import input_bytes, plan_inputs
 from gigsignal.inputs.skill_names import likely_aliases
@@ -16,7 +17,7 @@ from gigsignal.settings.root import Settings
 from gigsignal.spark.session import spark_session
 
 
-def check(settings: Settings, spark: SparkSession | None = None, **frames: DataFrame) -> Funnel:
+def check(settings: Settings, spark: SparkSession | None = None, **frames: Frame) -> Funnel:
     """Reads and checks the input, prints what it understood, and writes nothing."""
     plans = plan_inputs(settings, frames)
     reads_delta = not all(p.files and p.reads_only_files and p.files.format != "delta" for p in plans.values())
@@ -35,7 +36,7 @@ def feasibility(market: Market, settings: Settings) -> tuple[list[ModelKind], li
     notes = [f"No {kind.name} model: {obstacle}." for kind, obstacle in obstacles.items() if obstacle]
     if not (possible := [kind for kind in KINDS if not obstacles[kind]]):
         raise InputError(" ".join(notes))
-    return possible, notes + [note for kind in possible for note in kind.notes(market, settings)]
+    return possible, market.funnel.notes + notes + [note for kind in possible for note in kind.notes(market, settings)]
 
 
 def _checkpoint(frame: DataFrame, _: str) -> DataFrame:

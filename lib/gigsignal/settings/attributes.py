@@ -20,7 +20,10 @@ def _history(meaning: str, *needs: str) -> Attribute:
 ATTRIBUTES = {
     "membership": Attribute("The plan in force, from 1 (free) to 6", ("contractors.membership",)),
     "verification": Attribute("Share of identity checks passed", ("contractors.verification",)),
-    "earning_score": _history("log(1 + earlier earnings in the post's category), at most 10", "contracts.amount"),
+    "earning_score": _history(
+        "log(1 + earlier earnings in the post's category), at most 10. A typical contract counts as 100",
+        "contracts.amount",
+    ),
     "on_time_rate": _history("Share of completed jobs that were on time", "contracts.on_time"),
     "on_budget_rate": _history("Share of completed jobs that were within budget", "contracts.on_budget"),
     "job_count": _history("Contracts that had ended"),
@@ -34,7 +37,7 @@ ATTRIBUTES = {
         "Ratings received for uncompleted jobs", "contracts.rating", "contracts.completed"
     ),
     "period_days": Attribute("Working period offered, in days", ("bids.period_days",)),
-    "price": Attribute("Price asked, in the common currency", ("bids.price",)),
+    "price": Attribute("Price asked, in the common currency if a rate converts it", ("bids.price",)),
     "profile_skill_match": Attribute(
         "Share of the post's skills that the profile lists", ("posts.skills", "contractors.skills")
     ),
@@ -52,6 +55,9 @@ ATTRIBUTES = {
 }
 BY_COUNTRY = ("country_match", "same_country")
 """Excluding country_match also excludes same_country. The country audit sets both to 0."""
+FROM_PROFILE = [
+    name for name, each in ATTRIBUTES.items() if any(need.startswith("contractors.") for need in each.needs)
+]
 
 DROPPED = "Dropped attributes"
 """The opening words of the note on attributes that the input cannot give. The report gives it a section of its own."""

@@ -140,6 +140,11 @@ CONTRACTS = InputTable(
 )
 INPUT_TABLES = {table.name: table for table in (POSTS, BIDS, CONTRACTORS, CONTRACTS)}
 
+OUTCOME_TIMES = ("ended_at", "rated_at")
+"""When a contract's outcome became known. A plain date there counts from the end of that day."""
+EVENT_TIMES = {"posts": ("posted_at",), "bids": ("bid_at",), "contracts": OUTCOME_TIMES}
+"""When something happened. `valid_from` is not among them: a profile may well be valid from 1900, or from tomorrow."""
+
 FROM_POST = {
     "post_category": ("string", "lower(category)"),
     "post_skills": ("string", f"array_join(skills, '{SKILL_SEPARATOR}')"),

@@ -27,7 +27,7 @@ class TextFormat(SettingsGroup):
 
 class InputSource(TextFormat):
     path: str | None = None
-    """A CSV, JSON Lines or Parquet file, a folder of them, or a Delta table's folder."""
+    """A CSV, JSON or Parquet file, a folder of them, or a Delta table's folder."""
     table: str | None = None
     """A table or view that Spark knows."""
     query: str | None = None
@@ -35,10 +35,16 @@ class InputSource(TextFormat):
     also_named: str | None = None
     """Another name to look for in `--input`, such as `projects` for `projects.jsonl`."""
     json_schema: str | None = None
-    """The fields of JSON Lines, as Spark DDL. It spares a pass over the files, and an absent field is then null."""
+    """The fields of a JSON row, as Spark DDL. It spares a pass over the files, and an absent field is then null."""
+    header: tuple[str, ...] | None = None
+    """The column names of a CSV file that has no header line."""
+    records: str | None = None
+    """Where the list of rows lies inside a JSON document, such as `result.projects`."""
+    where: str | None = None
+    """A SQL condition on the source's own columns. Other rows are counted and left out."""
     columns: dict[str, str | int | float | None] = Field(default_factory=dict)
     """A SQL expression for each column that is named otherwise. `null` ignores a column. A subquery can read
-    another input, as it was written, from `input_<table>`."""
+    another input, as it was written, from `input_<table>`, and the row being mapped as `<table>.COLUMN`."""
 
     @model_validator(mode="after")
     def _one_place(self) -> "InputSource":
@@ -49,7 +55,9 @@ class InputSource(TextFormat):
 
 class InputSettings(TextFormat):
     shared_ids: bool | None = None
-    """Whether employer 17 and contractor 17 are one person."""
+    """Whether employer 17 and contractor 17 are one person. If so, bids and contracts on one's own post are set aside.
+    Unset, training takes it as true only when such bids are far commoner than chance would make them, and says so.
+    `score` does as the training run did."""
     skill_aliases: dict[str, str] = Field(default_factory=dict)
     """A map from a spelling to the skill that it means, such as `{nodejs: node.js}`, for posts and profiles."""
     posts: InputSource = InputSource()

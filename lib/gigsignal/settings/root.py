@@ -31,7 +31,11 @@ class Settings(SettingsGroup):
     max_reject_share: float = Field(0.05, ge=0, le=1)
     """When more than this share of any table is refused, the run stops before training."""
     max_shrink_share: float = Field(0.2, ge=0, le=1)
-    """`score` stops when an input table has lost more than this share of its rows since the published run."""
+    """`score` and `run` stop when a table has lost more than this share of its rows, or a column of its values, since
+    it was at its largest."""
+    accept_input_change: bool = False
+    """Says that this input is meant to be smaller than the published run's, or to lack its columns. Give it once:
+    later runs are compared with this input."""
     keep_days: int = Field(35, ge=1)
     """For how many days a run can be restored by `rollback`. The tables keep replaced files for this long."""
     keep_better_model: bool = True
