@@ -13,6 +13,7 @@ from gigsignal.inputs.clean import clean_market
 from gigsignal.inputs.fingerprint import fingerprint
 from gigsignal.inputs.forgotten import Forgotten
 from gigsignal.inputs.funnel import Funnel
+from gigsignal.inputs.given import Frame
 from gigsignal.inputs.market import Market, open_market
 from gigsignal.inputs.plan import Plan
 from gigsignal.inputs.tables import CLEAN_TABLES
@@ -46,7 +47,7 @@ class CleanStage:
     workspace: Workspace
     settings: Settings
     plans: Mapping[str, Plan]
-    frames: Mapping[str, DataFrame]
+    frames: Mapping[str, Frame]
     forgotten: Forgotten
 
     def run(self, *, continuing: bool) -> tuple[Market, str]:
@@ -56,7 +57,7 @@ class CleanStage:
             raise GigsignalError(f"Nothing has been cleaned for {self.place} yet, by this gigsignal. Give --input.")
         if not work:
             side_by_side({name: partial(self._remove_expired_versions, name) for name in _NAMES})
-            sources = {name: fingerprint(self.spark, plan, self.frames.get(name)) for name, plan in self.plans.items()}
+            sources = {name: fingerprint(self.spark, plan) for name, plan in self.plans.items()}
             work = self.workspace.stage("clean", (self._rules, sources), self._fill, self._open)
         return open_market(self._opened, Funnel(**work.facts["funnel"])), work.name
 
