@@ -1,21 +1,25 @@
 import math
 import random
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from statistics import mean
+from statistics import geometric_mean, mean
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from gigsignal.errors import GigsignalError
+from gigsignal.hiring.availability import hiring_obstacle
 from gigsignal.hiring.dataset import Dataset, SplitReader, write_dataset
-from gigsignal.hiring.features import design_features
+from gigsignal.hiring.design import FeatureDesign
+from gigsignal.hiring.features import assign_splits, design_features, pool_blocks
 from gigsignal.hiring.scores import bid_features
 from gigsignal.settings.attributes import ATTRIBUTES
 from gigsignal.settings.input_tables import SUB_RATINGS
 from gigsignal.settings.loading import load_settings
 from gigsignal.spark.work import WorkFolder
+from outputs import BID
 
 HISTORY = [name for name, attribute in ATTRIBUTES.items() if attribute.from_history]
 
@@ -28,7 +32,7 @@ def draw_market(seed, first_post=0, posts=150, first_day=0):
         return value if lot.random() > 0.15 else None
 
     def day():
-        return datetime(2024, 1, 1, tzinfo=UTC) + timedelta(first_day + lot.randrange(20))
+        return datetime(2024, 1, 1, 12, tzinfo=UTC) + timedelta(first_day + lot.randrange(20))
 
     def skills():
         return "|".join(lot.sample("abcde", lot.randrange(4)))
@@ -43,7 +47,8 @@ def draw_market(seed, first_post=0, posts=150, first_day=0):
             bid = {"hired": place == 0, "bid_at": maybe(day()), "invited": maybe(float(lot.random() < 0.3))}
             market["bids"].append(key | bid | {name: maybe(lot.uniform(1, 99)) for name in ("price", "period_days")})
             if place == 0 or lot.random() < 0.1:
-                contract = {"ended_at": maybe(day()), "rated_at": day() if lot.random() < 0.5 else None}
+                ended, rated = (max(day(), post["posted_at"] or day()) for _ in range(2))
+                contract = {"ended_at": maybe(ended), "rated_at": rated if lot.random() < 0.5 else None}
                 contract |= {name: maybe(lot.uniform(0, 5)) for name in ("rating", *SUB_RATINGS)}
                 contract |= {name: maybe(float(lot.random() < 0.7)) for name in ("completed", "on_time", "on_budget")}
                 market["contracts"].append(key | contract | {"amount": maybe(lot.choice([5.0, 300.0, 30_000.0]))})
@@ -85,8 +90,9 @@ def naive_attributes(market, bid):
     rated = [row for row in own if (row["rated_at"] or row["ended_at"] or now) < now]
     delivered, reviews = [row for row in ended if row["completed"] != 0], [row for row in rated if row["rating"]]
     earned = sum(row["amount"] or 0 for row in ended if row["category"] == post["category"])
+    typical = geometric_mean(row["amount"] for row in market["contracts"] if row["amount"])
     return found | {
-        "earning_score": min(10, math.log1p(earned)),
+        "earning_score": min(10, math.log1p(100 * earned / typical)),
         "on_time_rate": average(delivered, "on_time"),
         "on_budget_rate": average(delivered, "on_budget"),
         "job_count": len(ended),
@@ -104,9 +110,10 @@ def naive_attributes(market, bid):
 
 @pytest.fixture(scope="module")
 def build(spark, clean, tmp_path_factory):
-    def build(market, *overrides):
+    def build(market, *overrides, **stored):
         cleaned, work = clean(**market), WorkFolder(spark, str(tmp_path_factory.mktemp("features")))
-        write_dataset(work, cleaned, design_features(cleaned, load_settings(overrides=overrides)), None)
+        design = replace(design_features(cleaned, load_settings(overrides=overrides)), **stored)
+        write_dataset(work, cleaned, design, None)
         dataset = Dataset(work, cleaned, seed=0)
         features = bid_features(dataset.blocks, dataset.design.attributes).drop("posted_at").toPandas()
         return dataset, features.set_index(["post_id", "contractor_id"]).sort_index()
@@ -146,7 +153,8 @@ def test_every_attribute_equals_a_naive_loop(market, built):
 
 def test_future_events_change_no_earlier_history(build, market, built):
     later = draw_market(1, first_post=1000, first_day=20)
-    _, extended = build({name: market[name] + later[name] for name in market})
+    typical = built[0].design.typical_amounts
+    _, extended = build({name: market[name] + later[name] for name in market}, typical_amounts=typical)
     earlier = built[1][[*HISTORY, "membership", "profile_skill_match"]]
     pd.testing.assert_frame_equal(extended.loc[earlier.index, earlier.columns], earlier, check_exact=True)
 
@@ -208,3 +216,32 @@ def test_buckets_without_bids_or_without_contracts_are_no_fault(build, market):
     contractor = market["bids"][0]["contractor_id"]
     _, features = build(market | {"bids": [bid for bid in market["bids"] if bid["contractor_id"] == contractor]})
     assert set(features.index.get_level_values("contractor_id")) == {contractor}
+
+
+def test_money_is_compared_only_within_its_currency_and_a_format_1_model_gets_plain_earnings(clean):
+    """a and b have each earned one typical contract, and c has earned one in each currency."""
+    currencies = {"old EUR": "EUR", "old KES": "KES", "EUR": "EUR", "KES": "KES", "mixed": "EUR", "abroad": "EUR"}
+    earned = [("old EUR", "a", 50), ("old KES", "b", 7e5), ("old EUR", "c", 50), ("old KES", "c", 7e5)]
+    offers = [(post, who, post) for post in ("EUR", "KES") for who in "abc"]
+    offers += [("mixed", "a", "EUR"), ("mixed", "b", "KES"), ("abroad", "a", "KES"), ("abroad", "b", "KES")]
+    market = clean(
+        posts=[{"post_id": post, "currency": code, "budget_min": 10} for post, code in currencies.items()],
+        contracts=pd.DataFrame(earned, columns=[*BID, "amount"]).assign(ended_at="2024-01-01"),
+        bids=pd.DataFrame(offers, columns=[*BID, "currency"]).assign(
+            hired=lambda bids: bids.contractor_id == "a", price=20, bid_at="2024-02-01"
+        ),
+    )
+    assert market.funnel.pools == {"trains": 3, "mixed currencies": 1, "no bids": 2}
+    assert "EUR, KES" in hiring_obstacle(market, load_settings(hiring={"scaling": "none"}))
+
+    def features(design):
+        blocks = pool_blocks(market, assign_splits(market.pools, design.split), design)
+        return bid_features(blocks, design.attributes).toPandas().set_index(BID).sort_index()
+
+    design = design_features(market, load_settings())
+    found = features(design)
+    np.testing.assert_allclose(found.earning_score["KES"], np.log1p([100, 100, 200]))
+    assert found.price.isna().groupby("post_id").all().loc[lambda lost: lost].index.tolist() == ["mixed"]
+    assert found.price_budget.dropna().index.unique("post_id").tolist() == ["EUR", "KES"]
+    stored = {name: value for name, value in design.to_dict().items() if name != "typical_amounts"}
+    assert features(FeatureDesign.from_dict(stored)).earning_score["EUR", "a"] == pytest.approx(math.log1p(50))

@@ -50,6 +50,16 @@ def test_metrics_equal_those_worked_out_from_the_published_scores(published):
     assert figure(published, family, "log_likelihood_gain").low > 0
 
 
+def test_the_notes_and_the_report_say_how_much_accuracy_rests_on_undated_profiles(published):
+    family = published.table("models", kind=["hiring"]).family.item()
+    without, lead = (figure(published, "without_profiles", metric).value for metric in ("top_1", "top_1_lead"))
+    assert without + lead == pytest.approx(figure(published, family, "top_1").value)
+    assert lead != 0
+    (note,) = [note for note in published.run.notes if "no valid_from" in note]
+    assert f"{without:.1%} of test pools" in note
+    assert note in Path(published.place.files, "report.html").read_text()
+
+
 def test_the_country_audit_and_skill_market_count_what_the_input_holds(published, simulated):
     audit, scores = published.table("country_audit"), published.table("bid_scores").dropna(subset="split")
     assert (audit.bids.sum(), audit.hires.sum()) == (len(scores), scores.hired.sum())
@@ -150,7 +160,14 @@ def test_on_topcoder_both_models_beat_their_baselines(spark, real_data, tmp_path
     published = opened(tmp_path)
     scores = published.table("bid_scores")
     assert len(scores) == 84_199
+    assert published.table("rejects").reason.tolist() == ["ended_at is before its post's posted_at"] * 12
     test = scores[scores.split == "test"]
     assert top_1(test, test.probability) > figure(published, "best_rated", "top_1").value
     for baseline in ("running_mean", "bayesian_average"):
         assert figure(published, "hmm_w2v", "r2").value > figure(published, baseline, "r2").value
+
+
+def test_on_physics_people_are_found_to_answer_their_own_questions(spark, real_data):
+    funnel = gigsignal.check(load_settings(input=real_data / "physics"), spark)
+    assert funnel.shared_ids
+    assert set(funnel.tables["bids"].fates) <= {"used", "duplicate", "repeat", "own_post"}

@@ -38,6 +38,11 @@ def hiring_obstacle(market: Market, settings: Settings) -> str | None:
         return "bids has no column hired, or it is empty. Map it in inputs.bids.columns.hired"
     if not market.funnel.pools.get(TRAINS):
         return "no pool has two or more bids, exactly one hire and no refused bid"
+    if market.funnel.unconverted and settings.hiring.scaling == "none" and "price" in wanted_attributes(settings):
+        return (
+            "with hiring.scaling none, one coefficient weighs every price, and no exchange_rate converts "
+            f"{', '.join(market.funnel.unconverted)}"
+        )
     return None
 
 

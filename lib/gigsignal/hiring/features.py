@@ -14,7 +14,8 @@ from gigsignal.hiring.design import FeatureDesign
 from gigsignal.hiring.packing import FROM_POOL, pack_pools
 from gigsignal.history.as_of import Bidders
 from gigsignal.history.bidders import map_bidders
-from gigsignal.inputs.funnel import TRAINS
+from gigsignal.history.earnings import in_typical_amounts, typical_amounts
+from gigsignal.inputs.funnel import MIXED_CURRENCIES, TRAINS
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.periods import BUCKETS_PER_PERIOD, bucket_of_post
 from gigsignal.inputs.tables import PERIOD
@@ -31,8 +32,9 @@ def design_features(market: Market, settings: Settings) -> FeatureDesign:
     attributes = [name for name in wanted_attributes(settings) if not unmet_needs(market, name)]
     trainable = market.pools.where(F.col("status") == TRAINS)
     split = Split.plan(trainable, "opened_at", settings.hiring.split_by, settings.hiring.split, settings.seed)
+    typical = typical_amounts(market) if "earning_score" in attributes else None
     if "country_match" not in attributes:
-        return FeatureDesign(attributes, split, [])
+        return FeatureDesign(attributes, split, [], typical)
 
     def countries(bidders: Bidders) -> pa.Table:
         return pa.table({"post_id": bidders.bids["post_id"], "country": bidders.of_profile("country")})
@@ -47,7 +49,7 @@ def design_features(market: Market, settings: Settings) -> FeatureDesign:
         .groupBy(*PAIR, "fold")
         .count()
     )
-    return FeatureDesign(attributes, split, sorted(map(tuple, hires.collect())))
+    return FeatureDesign(attributes, split, sorted(map(tuple, hires.collect())), typical)
 
 
 def assign_splits(pools: DataFrame, split: Split, published: DataFrame | None = None) -> DataFrame:
@@ -65,6 +67,8 @@ def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign) -> Data
     of_bidder = [name for name in design.attributes if name not in FROM_POOL]
     if "price_budget" in design.attributes and "price" not in of_bidder:
         of_bidder.append("price")
+    if design.typical_amounts is not None:
+        market = in_typical_amounts(market, design.typical_amounts)
     # Hashes decide where a post stands in its block and a bid in its pool, so the input's row order never does.
     post_order = F.xxhash64("post_id")
     bids = _bid_attributes(market, of_bidder).withColumn("_order", post_order.bitwiseXOR(F.xxhash64("contractor_id")))
@@ -73,6 +77,7 @@ def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign) -> Data
         F.coalesce("split", F.when(trains | F.col("is_new"), blocks.NEW).otherwise(blocks.UNUSED)).alias("part"),
         trains.alias("trains"),
         (F.col("price_type") == "hourly").alias("hourly"),
+        (F.col("status") == MIXED_CURRENCIES).alias("mixed_currencies"),
         post_order.alias("_order"),
         *blocks.POST_COLUMNS,
         *("category_key", "fold", "employer_country", "budget", "budget_min", PERIOD),

@@ -32,6 +32,8 @@ def pack_pools(
     bids, pool_of = labels.rename_columns([*BID_COLUMNS, "completed"]), pool_of[order]
 
     category = posts["category_key"].fill_null("").to_numpy()
+    if "price" in columns:
+        columns["price"][posts["mixed_currencies"].to_numpy()[pool_of]] = np.nan
     if "price_budget" in attributes:
         columns["price_budget"] = price_budget(columns["price"], numbers(posts["budget_min"])[pool_of])
     if "same_country" in attributes:

@@ -20,7 +20,7 @@ _SCORED_BID = BID_SCORES.types("contractor_id", "hired", "probability", "rank", 
 _SCORED_BLOCK = {"pools": list_of(POST_COLUMNS | {"bids": list_of(_SCORED_BID)}), "tallies": list_of(tallies.COLUMNS)}
 
 
-def score_blocks(blocks: DataFrame, model: HiringModel) -> DataFrame:
+def score_blocks(blocks: DataFrame, model: HiringModel, *, undated_profiles: bool) -> DataFrame:
     """A row for each block: its pools with their scored bids, and what it adds to the metrics."""
 
     def score(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -28,7 +28,9 @@ def score_blocks(blocks: DataFrame, model: HiringModel) -> DataFrame:
             probabilities = model.probabilities(block.pools)
             bids = _scored_bids(block, probabilities[model.chosen], probabilities["clm"])
             pools = block.posts.append_column("bids", as_lists(bids, block.pools.sizes))
-            tallied = pa.concat_tables(tallies.tally_block(block, model, probabilities))
+            tallied = pa.concat_tables(
+                tallies.tally_block(block, model, probabilities, undated_profiles=undated_profiles)
+            )
             yield pa.record_batch({"pools": as_lists(pools), "tallies": as_lists(tallied)})
 
     return map_batches(score, ddl(_SCORED_BLOCK), blocks)

@@ -7,6 +7,7 @@ from gigsignal.hiring.features import design_features
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.tallies import RULES_OF_THUMB
 from gigsignal.hiring.training import train_hiring
+from gigsignal.hiring.undated_profiles import count_undated, reliance
 from gigsignal.models.results import Results, Rows, as_rows, model_row
 from gigsignal.models.stage import Stage, StageContext
 from gigsignal.spark.session import file_by_file
@@ -27,8 +28,9 @@ def _train(work: WorkFolder, context: StageContext, dataset: Dataset) -> None:
 
 
 def _write_scores(work: WorkFolder, context: StageContext, dataset: Dataset, model: HiringModel) -> None:
+    undated = count_undated(context.market.funnel, model.attributes)
     with file_by_file(work.spark):
-        scored = work.store(scores.score_blocks(dataset.blocks, model), "scores")
+        scored = work.store(scores.score_blocks(dataset.blocks, model, undated_profiles=undated > 0), "scores")
     totals = scores.tally_totals(scored, model.attributes)
     metrics, notes, flaw = evaluation.metric_rows(totals, model.chosen), list[str](), None
     if context.published is None:
@@ -40,6 +42,9 @@ def _write_scores(work: WorkFolder, context: StageContext, dataset: Dataset, mod
         stored = dict(context.published.row)
         drift, notes = evaluation.drift(totals["profile"], context.published.parameters["profile"])
         metrics += drift
+    if undated:
+        figures, note = reliance(totals["without_profiles"], context.market.funnel, undated)
+        metrics, notes = metrics + figures, [*notes, note]
     spelled = {category.lower(): category for category in totals["accuracy"]["first"] if category}
     coefficients = [row | {"category": spelled.get(row["category"], row["category"])} for row in model.coefficients()]
     tables = {

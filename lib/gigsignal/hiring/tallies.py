@@ -12,10 +12,11 @@ from gigsignal.hiring.blocks import PoolBlock
 from gigsignal.hiring.model.metrics import TOP_N, log_likelihood, pool_metrics
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.scaling import per_bid
+from gigsignal.hiring.model.scaling import per_bid, per_pool
 from gigsignal.history.columns import numbers
 from gigsignal.numerics.bootstrap import GROUPS
-from gigsignal.settings.attributes import BY_COUNTRY
+from gigsignal.settings.attributes import BY_COUNTRY, FROM_PROFILE
+from gigsignal.settings.group import SPLITS
 
 CALIBRATION_BINS = 10
 RULES_OF_THUMB = {"cheapest_bid": ("price", -1), "best_rated": ("overall_reputation", 1)}
@@ -33,11 +34,14 @@ def quantities(attributes: Sequence[str]) -> dict[str, list[str]]:
         "accuracy": ["pools", *accuracy],
         "calibration": ["bids", "hires", "expected"],
         "country": ["bids", "hires", "expected", "expected_without_match"],
+        "without_profiles": ["pools", "top_1", "top_1_with"],
         "profile": ["bids", "known", "total", "squares"],
     }
 
 
-def tally_block(block: PoolBlock, model: HiringModel, probabilities: Mapping[str, np.ndarray]) -> Iterator[pa.Table]:
+def tally_block(
+    block: PoolBlock, model: HiringModel, probabilities: Mapping[str, np.ndarray], *, undated_profiles: bool
+) -> Iterator[pa.Table]:
     names, pools = quantities(model.attributes), block.pools
     category = block.posts["category"].fill_null("")
 
@@ -70,6 +74,12 @@ def tally_block(block: PoolBlock, model: HiringModel, probabilities: Mapping[str
     bins = np.minimum(published * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     yield from rows("calibration", pa.repeat("", len(bins)), bins, outcomes)
 
+    if undated_profiles and block.part in SPLITS[1:] and (of_profile := np.isin(model.attributes, FROM_PROFILE)).any():
+        alike = model.probabilities(_made_equal(pools, of_profile), [model.chosen])[model.chosen]
+        hits = {"top_1": pool_metrics(alike, pools)["top_1"], "top_1_with": pool_metrics(published, pools)["top_1"]}
+        keys = pa.repeat("", len(pools)), pa.array(group, mask=~decided)
+        yield from rows("without_profiles", *keys, hits | {"pools": np.ones(len(pools))})
+
     if "country_match" in model.attributes:
         blind = _without(pools, np.isin(model.attributes, BY_COUNTRY))
         outcomes["expected_without_match"] = model.probabilities(blind, [model.chosen])[model.chosen]
@@ -93,4 +103,17 @@ def _without(pools: Pools, attributes: np.ndarray) -> Pools:
     values, scaled = pools.values.copy(), pools.scaled.copy()
     values[:, attributes] *= 0  # a missing value stays missing
     scaled[:, attributes] *= 0
+    return replace(pools, values=values, scaled=scaled)
+
+
+def _made_equal(pools: Pools, attributes: np.ndarray) -> Pools:
+    """Gives all of a pool's bids its mean in these attributes, so that they tell no bid from another."""
+    values, scaled = pools.values.copy(), pools.scaled.copy()
+    known = ~np.isnan(values[:, attributes])
+    totals, counts = (
+        per_pool(np.add, part, pools.sizes) for part in (np.nan_to_num(values[:, attributes]), 1.0 * known)
+    )
+    with np.errstate(invalid="ignore"):
+        values[:, attributes] = per_bid(totals / counts, pools.sizes)
+    scaled[:, attributes] = 0 * values[:, attributes]  # Missing where nobody in the pool has a value.
     return replace(pools, values=values, scaled=scaled)
