@@ -6,15 +6,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property, partial, partialmethod
+from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from gigsignal.errors import InputError, PublishError
+from gigsignal.errors import InputError, PublishError, SettingsError
+from gigsignal.inputs.given import Frame
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.plan import Plan, input_bytes, plan_inputs
 from gigsignal.kinds import KINDS
-from gigsignal.lake.audit import audit, check_not_shrunk
+from gigsignal.lake.audit import audit
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.published import Published
@@ -27,9 +29,11 @@ from gigsignal.pipeline import console
 from gigsignal.pipeline.clean_stage import CleanStage, erase_clean_tables
 from gigsignal.pipeline.feasibility import feasibility
 from gigsignal.pipeline.promotion import promote
+from gigsignal.pipeline.snapshot_guard import IF_MEANT, check_snapshot, with_peaks
 from gigsignal.pipeline.workspace import Workspace
 from gigsignal.report.files import check_pages_are_ours, write_report
 from gigsignal.settings.root import Settings
+from gigsignal.spark import storage
 from gigsignal.spark.delta import small_frame
 from gigsignal.spark.parallel import side_by_side
 from gigsignal.spark.session import file_by_file, spark_session
@@ -42,7 +46,7 @@ MODEL_STAGES = {name: (kind, stage) for kind in KINDS for name, stage in kind.la
 def open_run(
     settings: Settings,
     spark: SparkSession | None = None,
-    frames: Mapping[str, DataFrame] | None = None,
+    frames: Mapping[str, Frame] | None = None,
     *,
     nightly: bool = False,
     continuing: bool = False,
@@ -52,6 +56,7 @@ def open_run(
     A `nightly` run scores with the published models. A `continuing` one works on the input as `clean` last found it.
     """
     place, frames = OutputLocation.of(settings), frames or {}
+    _check_can_be_folders(settings)
     check_pages_are_ours(place)
     plans = {} if continuing and not (settings.names_input or frames) else plan_inputs(settings, frames)
     with spark_session(settings.spark_options(), input_bytes(plans), spark, catalog=settings.uses_catalog) as session:
@@ -71,7 +76,7 @@ class Run:
         lake: Lake,
         settings: Settings,
         plans: Mapping[str, Plan],
-        frames: Mapping[str, DataFrame],
+        frames: Mapping[str, Frame],
         *,
         nightly: bool,
         continuing: bool,
@@ -79,6 +84,11 @@ class Run:
         if nightly:
             settings = settings.inheriting(lake.require_current().settings)
             plans = plan_inputs(settings, frames)
+        self._recorded_settings = settings
+        """What the user set. `shared_ids` stays unset here if it was inferred, because `forget` must not guess."""
+        if nightly and settings.inputs.shared_ids is None:
+            inputs = settings.inputs.model_copy(update={"shared_ids": lake.require_current().row_counts.shared_ids})
+            settings = settings.model_copy(update={"inputs": inputs})
         self.spark, self.lake, self.settings = lake.delta.spark, lake, settings
         self.workspace = Workspace(self.spark, lake.place.work)
         self._cleaning = CleanStage(self.spark, lake.place, self.workspace, settings, plans, frames, lake.forgotten())
@@ -106,7 +116,8 @@ class Run:
         (results, notes), market = self._scored, self.clean()
         with console.stage("publish"), file_by_file(self.spark):
             tables = _gather_tables(self.spark, market, results)
-            settings = self.settings.model_dump(mode="json", exclude={"spark"})  # Spark's may hold credentials.
+            # Spark's settings may hold credentials.
+            settings = self._recorded_settings.model_dump(mode="json", exclude={"spark"})
             record = RunRecord(
                 run_id=f"{self._started:%Y%m%dT%H%M%S}-{secrets.token_hex(3)}",
                 command="score" if self._nightly else "run",
@@ -115,7 +126,7 @@ class Run:
                 audit=audit([kind for kind in KINDS if kind.name in results], tables, market),
                 settings=settings | {"work_dir": self.lake.place.work_dir},
                 versions=package_versions() | {"spark": self.spark.version},
-                row_counts=market.funnel.without_examples(),
+                row_counts=with_peaks(market.funnel, self.lake.current, self.settings).without_examples(),
                 stage_seconds=self.workspace.stage_seconds,
             ).with_models({name: result.model["model_id"] for name, result in results.items()})
             record = self.lake.publish(record, tables)
@@ -141,17 +152,20 @@ class Run:
     @cached_property
     def _scored(self) -> tuple[dict[str, Results], list[str]]:
         """Each kind's results, and notes on the input. Kinds run at once, so Spark works while the driver trains."""
-        market, notes = self.clean(), list[str]()
+        market, current = self.clean(), self.lake.current
+        if current:
+            check_snapshot(market.funnel, current, self.settings)
         if self._nightly:
-            check_not_shrunk(market.funnel, self.lake.require_current().row_counts, self.settings.max_shrink_share)
+            notes = market.funnel.notes
             models = {kind: model for kind in KINDS if (model := self._published_model(kind))}
             for kind, model in models.items():
                 self._check_can_score(kind, model)
             jobs = {kind.name: partial(self._score_with, kind, model) for kind, model in models.items()}
         else:
             kinds, notes = feasibility(market, self.settings)
-            console.say(*notes)
+            self._check_no_model_is_lost(kinds)
             jobs = {kind.name: partial(self._train_and_choose, kind) for kind in kinds}
+        console.say(*notes)
         try:
             return side_by_side({name: partial(self._noting_failure, job) for name, job in jobs.items()}), notes
         finally:
@@ -167,12 +181,13 @@ class Run:
 
     def _train_and_choose(self, kind: ModelKind) -> Results:
         def published() -> PublishedModel | None:
-            return self._published_model(kind) if self.settings.keep_better_model else None
+            model = self._published_model(kind) if self.settings.keep_better_model else None
+            # The input has passed its guard, so any column that it lacks was dropped on purpose.
+            return model if model and not kind.missing_columns(self.clean(), model.parameters) else None
 
         return promote(kind.name, self._run(kind.last_stage(), None)[0], published, partial(self._score_with, kind))
 
     def _score_with(self, kind: ModelKind, model: PublishedModel) -> Results:
-        self._check_can_score(kind, model)
         return self._run(kind.last_stage(), model)[0]
 
     def _run(self, stage: Stage, published: PublishedModel | None) -> tuple[Any, str]:
@@ -207,8 +222,24 @@ class Run:
         if lost := kind.missing_columns(self.clean(), model.parameters):
             raise InputError(
                 f"The published {kind.name} model uses {', '.join(lost)}, which the input no longer has. Restore it, "
-                "or train a model without it: `gigsignal run --set keep_better_model=false`."
+                "or train a model without it: `gigsignal run --set accept_input_change=true`."
             )
+
+    def _check_no_model_is_lost(self, possible: list[ModelKind]) -> None:
+        current = None if self.settings.accept_input_change else self.lake.current
+        for kind in KINDS:
+            if current and current.model_id(kind.name) and kind not in possible:
+                raise PublishError(
+                    f"The published run has a {kind.name} model and this one would not, so nothing was published: "
+                    f"{kind.obstacle(self.clean(), self.settings)}. {IF_MEANT}"
+                )
+
+
+def _check_can_be_folders(settings: Settings) -> None:
+    for name, location in {"--output": settings.output, "work_dir": settings.work_dir}.items():
+        if location and not storage.is_uri(folder := storage.absolute(location)):
+            for file in filter(Path.is_file, [Path(folder), *Path(folder).parents]):
+                raise SettingsError(f"{name} {location} cannot be a folder, because {file} is a file.")
 
 
 def _gather_tables(spark: SparkSession, market: Market, results: Mapping[str, Results]) -> dict[str, DataFrame]:
