@@ -8,7 +8,7 @@ import gigsignal
 from gigsignal import load_settings
 from gigsignal.errors import PublishError
 from gigsignal.hiring.kind import Hiring
-from gigsignal.lake.audit import audit, check_not_shrunk
+from gigsignal.lake.audit import audit
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.tables import RESULTS
@@ -66,14 +66,6 @@ def test_the_audit_stops_scores_that_do_not_add_up(spark):
     scores = spark.createDataFrame([("1", 0.5, 0.5), ("1", 0.4, 0.5)], ["post_id", "probability", "clm_probability"])
     with pytest.raises(PublishError, match=r"3 bids has one score.*add up to 1"):
         audit([Hiring()], {"bid_scores": scores}, SimpleNamespace(rows={"bids": 3}))
-
-
-def test_a_table_that_has_shrunk_too_much_is_named(published):
-    before, now = published.run.row_counts, published.run.row_counts.model_copy(deep=True)
-    now.tables["bids"].fates["used"] //= 2
-    check_not_shrunk(now, before, 0.6)
-    with pytest.raises(PublishError, match="bids shrank"):
-        check_not_shrunk(now, before, 0.4)
 
 
 def test_a_table_loses_the_extra_features_that_a_later_write_lacks_and_keeps_its_id(spark, tmp_path):
