@@ -59,10 +59,11 @@ def market(clean):
     contracts.loc[2, "ended_at"] = "2025-11-01"
     contracts.loc[3, "ended_at"] = "2023-12-31"
     contracts.loc[4, "ended_at"] = "2024-01-01"
+    contracts.loc[6, "rated_at"] = pd.Timestamp(0)  # It has no rating, so this is no fault.
     return clean(
         posts=[{"post_id": 1, "posted_at": "2024-01-01 15:00"}],
         bids=[{"post_id": 1, "contractor_id": 5, "bid_at": "2023-10-01"}],
-        contracts=contracts.assign(post_id=1, rating=5),
+        contracts=contracts.assign(post_id=1, rating=contracts.contractor_id.map(lambda who: None if who == 6 else 5)),
         contractors=[{"contractor_id": 5, "valid_from": time} for time in ("1900-01-01", "2099-01-01")],
     )
 
@@ -79,4 +80,6 @@ def test_times_that_cannot_be_true_are_refused_and_do_not_move_today(market):
 
 def test_an_outcome_with_only_a_date_counts_from_the_end_of_that_day(market):
     clocks = [F.date_format(name, "HH:mm:ss.SSSSSS") for name in ("ended_at", "rated_at")]
-    assert list(map(tuple, market.contracts.select(*clocks).distinct().collect())) == [("23:59:59.999999",) * 2]
+    assert list(map(tuple, market.contracts.dropna(subset="rating").select(*clocks).distinct().collect())) == [
+        ("23:59:59.999999",) * 2
+    ]

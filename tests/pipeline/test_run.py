@@ -167,7 +167,7 @@ def test_on_topcoder_both_models_beat_their_baselines(spark, real_data, tmp_path
         assert figure(published, "hmm_w2v", "r2").value > figure(published, baseline, "r2").value
 
 
-def test_on_physics_people_are_found_to_answer_their_own_questions(spark, real_data):
-    funnel = gigsignal.check(load_settings(input=real_data / "physics"), spark)
+def test_on_physics_people_are_found_to_answer_their_own_questions(clean, real_data):
+    funnel = clean(real_data / "physics").funnel
     assert funnel.shared_ids
     assert set(funnel.tables["bids"].fates) <= {"used", "duplicate", "repeat", "own_post"}

@@ -55,12 +55,20 @@ def test_small_losses_add_up():
     [
         (funnel(5000), []),
         (funnel(invited=3), []),
-        (funnel(700, forgotten=300), []),
+        (funnel(700, forgotten=300, invited=0), []),
         (funnel(price=0), ["inputs.bids.columns.price=null"]),
     ],
 )
 def test_ordinary_changes_pass(now, overrides):
     assert publish(now, publish(funnel()), *overrides).row_counts.peaks["bids"] >= 1000
+
+
+def test_forgetting_the_main_employer_is_no_loss():
+    then, now = (Funnel(tables={"posts": funnel(employer_id=posts).tables["bids"]}, pools={}) for posts in (1000, 40))
+    with pytest.raises(PublishError, match=r"posts\.employer_id"):
+        publish(now, publish(then))
+    now.people_forgotten = 1
+    publish(now, publish(now, publish(then)))
 
 
 def test_a_column_that_is_sparse_or_has_a_fallback_is_missed_when_it_is_renamed(clean):
@@ -101,7 +109,12 @@ BAD_SNAPSHOTS = [
     ("score", "contracts", renaming("rated_at"), "contracts.rated_at is missing"),
     ("score", "posts", renaming("price_type"), "posts.price_type is missing"),
     ("score", "contracts", changing("rating", lambda stars: stars.dropna()[:1]), "contracts.rating has a value in 1 "),
-    ("score", "contracts", changing("rated_at", lambda at: at.fillna(EPOCH)), "contracts.*rated_at is a placeholder"),
+    (
+        "score",
+        "contracts",
+        changing("rated_at", lambda at: at.mask(at.index % 5 == 0, EPOCH)),
+        "contracts.*rated_at is a placeholder",
+    ),
     ("run", "bids", renaming("hired"), "bids.hired is missing"),
     ("run", "bids", changing("hired", lambda hired: 1), "has a hiring model and this one would not"),
 ]

@@ -39,6 +39,7 @@ from gigsignal.spark.parallel import side_by_side
 from gigsignal.spark.work import Store
 
 _NO_POST = "post_id is not in posts, or its post was refused"
+_IS_RATED = f"coalesce(rating, {', '.join(SUB_RATINGS)}) IS NOT NULL"
 _IS_USED = f"{ROW_STATUS} = '{USED}'"
 
 
@@ -110,6 +111,8 @@ class _Cleaning:
                 self.left_out[name] = frame.where(~F.col(WANTED)).count()
                 frame = frame.where(WANTED).drop(WANTED)
             rows = typed_rows(frame, plan, detect_formats(frame, plan), self.settings)
+            if name == "contracts":  # Without a rating the time means nothing, and exports often fill it with 0.
+                rows = rows.withColumn("rated_at", F.when(F.expr(_IS_RATED), F.col("rated_at")))
             if name in EVENT_TIMES:
                 self.days[name] = count_days(rows, name)
         return rows
@@ -190,6 +193,7 @@ class _Cleaning:
             shared_ids=shared_ids,
             unconverted=unconverted,
             notes=notes,
+            people_forgotten=len(self.forgotten.hashes),
         )
 
 
@@ -213,11 +217,10 @@ def _converted_bids(bids: DataFrame) -> DataFrame:
 
 
 def _converted_contracts(contracts: DataFrame) -> DataFrame:
-    is_rated = F.coalesce("rating", *SUB_RATINGS).isNotNull()
     return contracts.withColumns(
         {
             "amount": F.col("amount") * F.coalesce("post_exchange_rate", F.lit(1.0)),
-            "rated_at": F.when(is_rated, F.coalesce("rated_at", "ended_at")),
+            "rated_at": F.when(F.expr(_IS_RATED), F.coalesce("rated_at", "ended_at")),
         }
     )
 

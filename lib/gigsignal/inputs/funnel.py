@@ -55,6 +55,7 @@ class Funnel(BaseModel):
     unconverted: list[str] = []
     """The currencies, other than the common one, that lack an exchange rate."""
     notes: list[str] = []
+    people_forgotten: int = 0
     peaks: dict[str, int] = {}
     """Once published: the most that each table and column has held, since a change was last accepted."""
 

@@ -29,6 +29,8 @@ class Plan:
     csv_files: list[CsvFile] = field(default_factory=list)
     views: dict[str, "Plan"] = field(default_factory=dict)
     """The other inputs that its mappings read, by the name that they use."""
+    also_read: list[str] = field(default_factory=list)
+    """As a view: the names that other tables' subqueries mention."""
     json_spans_lines: bool = False
     given: "Frame | None" = field(default=None, compare=False)
     """The caller's DataFrame, if that is the source."""
@@ -162,7 +164,10 @@ def plan_inputs(settings: Settings, given: Mapping[str, Frame] | None = None) ->
     if "bids" not in plans and "contracts" not in plans:
         where = f"{settings.input} holds neither" if settings.input else "Give --input, or set inputs.<table> for"
         raise InputError(f"{where} bids {'nor' if settings.input else 'or'} contracts: there is nothing to model.")
-    return {name: plan.with_views(plans) for name, plan in plans.items()}
+    # Every reader defines a view under the same name, so all must give it the same columns.
+    mentioned = [name for plan in plans.values() if plan.has_subquery for name in plan.mentioned()]
+    views = {name: replace(plan, also_read=mentioned) for name, plan in plans.items()}
+    return {name: plan.with_views(views) for name, plan in plans.items()}
 
 
 def input_bytes(plans: Mapping[str, Plan]) -> int | None:

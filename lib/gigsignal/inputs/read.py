@@ -1,7 +1,7 @@
 """Opens each input table and gives its columns our names. Values are left as they were written."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -37,7 +37,7 @@ def read_input(spark: SparkSession, plan: Plan) -> RawTable:
     table, source, inner = plan.table.name, plan.source, list[str]()
     with reading(plan.origin):
         for view, other in plan.views.items():
-            rows, names = _open(spark, other, plan.mentioned())
+            rows, names = _open(spark, other)
             rows.createOrReplaceTempView(view)
             inner += names
         frame, found = _open(spark, plan)
@@ -72,12 +72,12 @@ def _mapping(plan: Plan, found: list[str]) -> Iterator[None]:
         raise InputError(f"{cause}Its columns are: {', '.join(found)}.") from error
 
 
-def _open(spark: SparkSession, plan: Plan, also: Collection[str] = ()) -> tuple[DataFrame, list[str]]:
-    """The source as a frame, and the names of all its columns. The frame has at least the used ones, and `also`."""
+def _open(spark: SparkSession, plan: Plan) -> tuple[DataFrame, list[str]]:
+    """The source as a frame, and the names of all its columns. The frame has at least those that are read."""
     files, source = plan.files, plan.source
 
     def needed(found: list[str]) -> list[str]:
-        used, asked = plan.used(found), {name.lower() for name in also}
+        used, asked = plan.used(found), {name.lower() for name in plan.also_read}
         return [name for name in found if name in used or name.lower() in asked]
 
     if plan.csv_files:

@@ -26,13 +26,13 @@ def with_peaks(now: Funnel, published: RunRecord | None, settings: Settings) -> 
     sizes = _sizes(now)
     if published and not settings.accept_input_change:
         was_raised = settings.max_shrink_share > published.settings["max_shrink_share"]
-        earlier = {} if was_raised else _peaks(published.row_counts)
+        earlier = {} if was_raised else _peaks(published.row_counts, now)
         sizes = {name: size and max(size, earlier.get(name, 0)) for name, size in sizes.items()}
     return now.model_copy(update={"peaks": sizes})
 
 
 def _losses(now: Funnel, then: Funnel, settings: Settings) -> Iterator[str]:
-    sizes, peaks = _sizes(now), _peaks(then)
+    sizes, peaks = _sizes(now), _peaks(then, now)
     for table, earlier in then.tables.items():
         count = now.tables.get(table)
         if sizes.get(table, 0) < (1 - settings.max_shrink_share) * peaks[table]:
@@ -47,16 +47,17 @@ def _lost_values(
 ) -> Iterator[str]:
     # A column that the settings ignore is dropped on purpose. Any other is named only once.
     named = {name for name, sql in settings.inputs.source(table).columns.items() if sql is None}
+    forgotten = count.fates.get("forgotten", 0)
     for key, size in count.values.items():
         column, peak = key.removesuffix("=yes"), peaks.get(f"{table}.{key}", 0)
         least = (1 - settings.max_shrink_share) * peak
         if column in named or size >= least:
             continue
-        if key == column and not size:
+        if key == column and not size and peak > forgotten - earlier.fates.get("forgotten", 0):
             unknown = " or ".join(name for name in count.ignored if name not in earlier.ignored)
             hint = f" If it is now called {unknown}, map it in inputs.{table}.columns.{column}." if unknown else ""
             yield f"{table}.{column} is missing or empty ({count.origin}).{hint}"
-        elif peak - size >= _FEWEST_LOST and size + count.fates.get("forgotten", 0) < least:
+        elif peak - size >= _FEWEST_LOST and size + forgotten < least:
             state = "has a value" if key == column else "is yes"
             yield f"{table}.{column} {state} in {size:,} rows, against {peak:,} before ({count.origin})."
         else:
@@ -73,8 +74,11 @@ def _sizes(funnel: Funnel) -> dict[str, int]:
     return sizes
 
 
-def _peaks(funnel: Funnel) -> dict[str, int]:
-    return funnel.peaks or _in_format_1(funnel) | _sizes(funnel)
+def _peaks(then: Funnel, now: Funnel) -> dict[str, int]:
+    peaks = then.peaks or _in_format_1(then) | _sizes(then)
+    if now.people_forgotten > then.people_forgotten:  # A forgotten employer's posts stay, with these columns emptied.
+        return {name: peak for name, peak in peaks.items() if not name.startswith("posts.employer_")}
+    return peaks
 
 
 def _in_format_1(funnel: Funnel) -> dict[str, int]:
