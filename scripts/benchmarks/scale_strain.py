@@ -47,7 +47,10 @@ def limits(markets: Markets) -> None:
         "one post has every bid": {"bids": lambda b: b.assign(post_id=b.post_id.min(), contractor_id=b.index)},
         "one contractor has a contract for every post": {
             "contracts": lambda c: c.sample(markets.tenth, replace=True).assign(
-                contractor_id=GIANT, post_id=c.post_id.min() + np.arange(markets.tenth)
+                contractor_id=GIANT,
+                post_id=c.post_id.min() + np.arange(markets.tenth),
+                ended_at=c.ended_at.max(),
+                rated_at=c.rated_at.max(),
             )
         },
         "a post has 10,000 skills": {"posts": lambda p: p.assign(skills=p.skills.mask(p.index == 0, skills))},
