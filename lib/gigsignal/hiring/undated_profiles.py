@@ -32,8 +32,9 @@ def reliance(tallies: pd.DataFrame, funnel: Funnel, undated: int) -> tuple[Rows,
         {"model": "without_profiles", "split": split, "metric": metric, "value": value, "low": low, "high": high}
         for metric, (value, low, high) in {"top_1": without, "top_1_lead": (lead, low, high)}.items()
     ]
-    margin = f" (95% interval {100 * low:.1f} to {100 * high:.1f})" if low < high else ""
+    margin = f" (95% interval {100 * low:.1f} to {100 * high:.1f} points)" if low < high else ""
+    share = f"{100 * lead:.1f} points of that accuracy rest" if lead > 0 else "none of that accuracy rests"
     return rows, note + (
         f"With every profile hidden, the first choice is the hire in {without[0]:.1%} of {split} pools, against "
-        f"{without[0] + lead:.1%}. So profiles give {100 * lead:.1f} points of that accuracy{margin}."
+        f"{without[0] + lead:.1%}. So {share} on profiles{margin}."
     )
