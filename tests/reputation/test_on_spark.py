@@ -114,7 +114,7 @@ def test_nightly_scoring_takes_new_people_and_skills_and_the_tables_reproduce_it
 ):
     """Everybody does one more contract, at the moment that yesterday's reputations are for, so SQL can predict it."""
     sets = {"c3": ["java", "logo"], "c4": [], "c5": ["rust", "sql"], "newcomer": ["blog"]}
-    latest = market.contracts.selectExpr("unix_seconds(max(rated_at)) DIV 86400").first()[0]
+    latest = int(market.as_of.timestamp() // 86400)
     new = spark.createDataFrame(
         [(f"new {name}", name, skills, 3.0) for name, skills in sets.items()],
         "post_id string, contractor_id string, skills array<string>, rating double",

@@ -106,7 +106,8 @@ def with_context(contracts: DataFrame, market: Market, norms: Norms, store: Stor
     sums = side_by_side({"days": lambda: _by_day(contracts, weights), "weeks": lambda: _by_week(contracts, norms)})
     days = sums["days"]
     totals = np.hsplit(days.filter(like="sum_").to_numpy(float) * SUM_UNIT, 2)
-    tomorrow = (int(max(days.day, default=0)) + 1) * DAY
+    today = market.as_of.timestamp() * 1e6 // DAY if market.as_of else 0
+    tomorrow = (int(max([today, *days.day])) + 1) * DAY
     calendar = Calendar(days.day.to_numpy(np.int64), totals[0], totals[1], sums["weeks"], tomorrow)
     return ContractsInContext(contracts, calendar, int(days.contracts.sum()))
 
