@@ -11,6 +11,7 @@ from gigsignal.reputation.scans import running_sums
 from gigsignal.reputation.signals import SKILL_MEMORIES, Signals
 
 _RELIABILITIES = (0.02, 0.2)
+_OWN_SHARE = 1 / 3  # The rest of a difference between skills is already in the filter's variance for the competency.
 _COVERED = 0.8
 _CORRECTIONS, _SLOPES = (0.5, 1.3), (0, 0.2)
 _FEWEST_TO_CORRECT_ON = 200
@@ -53,7 +54,7 @@ class Uncertainty:
 
     @property
     def skill_variance(self) -> float:
-        return self.spread**2 * self.kalman.noise / self.skill_prior
+        return _OWN_SHARE * self.spread**2 * self.kalman.noise / self.skill_prior
 
     @property
     def newcomer_variance(self) -> float:
