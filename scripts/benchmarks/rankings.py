@@ -23,8 +23,8 @@ SKILLS, FEWEST_PEOPLE = 40, 10
 
 def publish(spark: SparkSession, posts: pd.DataFrame, contracts: pd.DataFrame, folder: Path) -> Published:
     folder.mkdir()
-    posts[posts.post_id.isin(contracts.post_id)].to_parquet(folder / "posts.parquet")
-    contracts.to_parquet(folder / "contracts.parquet")
+    posts[posts.post_id.isin(contracts.post_id)].to_parquet(folder / "posts.parquet", index=False)
+    contracts.to_parquet(folder / "contracts.parquet", index=False)
     settings = gigsignal.load_settings(overrides=["ratings.scale=[0,100]"], input=folder, output=folder / "output")
     gigsignal.run(settings, spark)
     return gigsignal.open_published(settings)
@@ -73,7 +73,8 @@ def main() -> None:
             earlier = contracts[contracts.ended_at < cut]
             published = publish(spark, posts, earlier, Path(folder, cut))
             rows += [{"cut": cut, **row} for row in foresight(published, earlier, in_skills[in_skills.ended_at >= cut])]
-    print(pd.Series(today).round(3), pd.DataFrame(rows).groupby(["over", "cut"]).mean().round(3), sep="\n\n")
+    foreseen = pd.DataFrame(rows).groupby(["over", "cut"]).mean()
+    print(pd.Series(today).round(3), foreseen.round(3).to_string(), sep="\n\n")
 
 
 if __name__ == "__main__":
