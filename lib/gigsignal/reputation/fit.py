@@ -111,7 +111,7 @@ def _warnings(model: ReputationModel, wanted: int, training_count: int, informat
     ]
     if (found := len(model.competencies)) < wanted:
         skills = len(model.norms.vocabulary.learned)
-        warnings.append(f"Training has {skills} common skills, so there are {found} competencies, not {wanted}.")
+        warnings.append(f"Training has {skills} common skills, so competencies number {found}, not {wanted}.")
     if model.norms.spread <= MIN_SPREAD:
         warnings.append("The training ratings are all but equal, so reputations cannot tell contractors apart.")
     elif informative < _FEW_CONTRACTS:

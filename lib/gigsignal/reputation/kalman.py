@@ -15,7 +15,7 @@ from gigsignal.reputation.histories import Histories
 from gigsignal.reputation.scans import fading
 
 _TYPICAL = np.log([0.1, 0.05, 0.05, 0.7, 1000, 7])  # the centre of a weak prior, and where the fit starts
-_BOUNDS = np.log([(1e-3, 10), (1e-3, 10), (1e-3, 10), (1e-2, 10), (180, 3650), (1, 14)])
+_BOUNDS = np.log([(1e-3, 10), (1e-3, 10), (1e-3, 10), (1e-2, 10), (730, 3650), (1, 14)])
 
 
 @dataclass(frozen=True)
