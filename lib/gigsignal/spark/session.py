@@ -17,11 +17,18 @@ from pyspark.sql import SparkSession
 from gigsignal.errors import GigsignalError
 from gigsignal.spark import tuning
 
+EXACT_VERSIONS = {
+    # From 4.1, Delta refuses a version for its age alone, even while all of its files are there.
+    "spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFileRetentionDuration": "false",
+    "spark.sql.files.ignoreMissingFiles": "false",
+}
+"""With these, an earlier version of a table is read if it is whole, and only then."""
 # Results depend on these. They are set on every session, and put back afterwards on one that is not ours.
 _REQUIRED = {
     "spark.sql.session.timeZone": "UTC",
     "spark.sql.caseSensitive": "false",
     "spark.sql.legacy.parquet.nanosAsLong": "true",  # pandas writes nanoseconds, which Spark otherwise refuses
+    **EXACT_VERSIONS,
 }
 DELTA_OPTIONS = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
