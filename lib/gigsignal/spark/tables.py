@@ -1,6 +1,6 @@
 """How a table is declared, and where a group of tables lives. Neither needs Spark to be loaded."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from gigsignal.spark import storage
@@ -11,6 +11,12 @@ FORMAT = 2
 
 Columns = Mapping[str, tuple[str, str]]
 """Each column's SQL type and comment."""
+
+_MAINTENANCE = (
+    *("OPTIMIZE", "VACUUM", "REORG", "CLUSTER BY", "COMPUTE STATS", "ROW TRACKING", "UPGRADE PROTOCOL"),
+    *("SET TBLPROPERTIES", "UNSET TBLPROPERTIES", "ADD FEATURE", "DROP FEATURE"),
+    *("ADD CONSTRAINT", "DROP CONSTRAINT", "ADD COLUMN", "CHANGE COLUMN"),
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,16 @@ class Table:
     """Publishing replaces only the rows with its own value of this column. Without one, it replaces them all."""
     other_columns: str = ""
     """The comment on any further column that the rows bring. Without one, such columns are not written."""
+    key: tuple[str, ...] = ("post_id", "contractor_id", "competency_id", "skill", "model_id")
+    """Those of these columns that it has identify a row, so that values which its owner added stay with that row."""
+    statistics: tuple[str, ...] = ("posted_at", "post_posted_at", "post_id", "run_id", "model_id", "salt", "valid_from")
+    """Delta's log describes the first of these that it has. The log outlives the data, so none may name a person."""
+    seldom_repeated: tuple[str, ...] = ("contractor_id", "bid_at", "ended_at", "rated_at")
+    """These columns, and all doubles, are not worth a Parquet dictionary."""
+
+    def among(self, names: Iterable[str]) -> list[str]:
+        """Those of these columns that it has."""
+        return [name for name in names if name in self.columns]
 
     def types(self, *names: str) -> dict[str, str]:
         """The SQL types of these columns, or of all."""
@@ -36,6 +52,11 @@ class Table:
         """Adds those of these columns that are not declared, if the table takes other columns."""
         others = {name: (kind, self.other_columns) for name, kind in types.items() if name not in self.columns}
         return replace(self, columns={**self.columns, **others}) if self.other_columns else self
+
+
+def changes_rows(operation: str) -> bool:
+    """Whether a commit in Delta's history may have changed what the table's rows say."""
+    return not operation.startswith(_MAINTENANCE)
 
 
 @dataclass(frozen=True)
