@@ -47,6 +47,7 @@ COEFFICIENTS = Table(
         "note": ("string", "Why the estimate is missing, or should be read with care"),
         **RUN_ID,
     },
+    key=("category", "attribute"),
 )
 COUNTRY_AUDIT = Table(
     "country_audit",
@@ -61,5 +62,6 @@ COUNTRY_AUDIT = Table(
         "impact_ratio": ("double", "Expected hires with over without. Null for tiny groups"),
         **RUN_ID,
     },
+    key=("category", "country"),
 )
 TABLES = (BID_FEATURES, BID_SCORES, COEFFICIENTS, COUNTRY_AUDIT)

@@ -36,6 +36,7 @@ METRICS = Table(
         "high": ("double", "The upper end of its 95% bootstrap interval"),
     },
     kept_by="run_id",
+    key=("run_id", "model", "category", "split", "metric"),
 )
 POOLS = Table(
     "pools",
@@ -60,5 +61,6 @@ REJECTS = Table(
         "contractor_id": ("string", "Whose row it is, where that could be read"),
         **RUN_ID,
     },
+    key=("source", "reason", "row"),
 )
 TABLES = (MODELS, METRICS, POOLS, REJECTS)
