@@ -35,6 +35,8 @@ def assert_same_results(ours, theirs, **tolerance):
         "reputations": ["contractor_id", "competency_id"],
     }.items():
         left, right = keyed(ours, name, key), keyed(theirs, name, key)
+        # A run that is restored into a table of a later format has no values in the later columns.
+        left = left.drop(columns=[column for column in left if column not in right and left[column].isna().all()])
         pd.testing.assert_frame_equal(left, right, **tolerance)
         whole_numbers = left.columns.intersection(["rank", "state"])
         pd.testing.assert_frame_equal(left[whole_numbers], right[whole_numbers], check_exact=True)

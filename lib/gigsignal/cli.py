@@ -178,9 +178,13 @@ def rollback(
 
 
 @_command
-def forget(settings: "Settings", contractor: Annotated[str, typer.Option(metavar="ID")]) -> None:
-    """Erase a contractor from the output and from later runs."""
-    gigsignal.forget(settings, contractor=contractor)
+def forget(
+    settings: "Settings",
+    contractor: Annotated[list[str] | None, typer.Option(metavar="ID", help="A contractor. Repeatable.")] = None,
+    employer: Annotated[list[str] | None, typer.Option(metavar="ID", help="An employer. Repeatable.")] = None,
+) -> None:
+    """Erase people from the output and from later runs."""
+    gigsignal.forget(settings, contractor=contractor or (), employer=employer or ())
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

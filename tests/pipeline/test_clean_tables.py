@@ -1,12 +1,14 @@
-import json
 import os
-import time
 from pathlib import Path
 
 import duckdb
+import pytest
 from deltalake import DeltaTable
 
 import gigsignal
+from gigsignal.errors import InputError
+from gigsignal.pipeline.workspace import Workspace
+from upkeep import age
 
 
 def test_operators_can_query_the_clean_input_in_spark_and_elsewhere(spark, published, simulated):
@@ -39,19 +41,19 @@ def test_a_run_keeps_its_own_version_of_the_input_until_that_has_expired(spark, 
     assert cleaned(max_reject_share=0.5).count() == 2
     assert first.count() == cleaned(continuing=True).count() == 1
 
-    days_ago = time.time() - 3 * 86400
-    for number, log in enumerate(sorted(table.glob("_delta_log/*.json"))):
-        actions = [json.loads(line) for line in log.read_text().splitlines()]
-        for action in actions:
-            action.get("remove", {})["deletionTimestamp"] = int(1000 * days_ago)
-        log.write_text("\n".join(map(json.dumps, actions)))
-        os.utime(log, (days_ago + number, days_ago + number))
-    for checksum in table.glob("_delta_log/*.crc"):
-        checksum.unlink()
-    os.utime(first_file, (days_ago, days_ago))
-    # Spark keeps each table's log in memory, and reads it afresh only under another path.
-    moved = (tmp_path / "out").rename(tmp_path / "moved")
-    settings = gigsignal.load_settings(output=moved, inputs={"bids": {"table": "given_bids"}})
-    with gigsignal.open_run(settings, spark, continuing=True) as run:
-        assert run.clean().bids.count() == 2
-    assert not (moved / "_work/clean_bids" / first_file.name).exists()
+    age(spark, table, 3)
+    (table / "notes.txt").write_text("mine")
+    os.utime(table / "notes.txt", (0, 0))
+    assert cleaned(continuing=True).count() == 2
+    assert not first_file.exists()
+    assert (table / "notes.txt").exists()
+
+
+def test_input_that_is_refused_costs_no_finished_work(spark, tmp_path):
+    settings = gigsignal.load_settings(output=tmp_path)
+    earlier = Workspace(spark, f"{tmp_path}/_work")
+    finished = earlier.stage("fit", 1, lambda *_: None)
+    earlier.release()
+    with pytest.raises(InputError, match="refused"):
+        gigsignal.run_stage("clean", settings, spark, bids=spark.sql("SELECT '' AS post_id, 'a' AS contractor_id"))
+    assert Path(finished.location).exists()

@@ -56,6 +56,15 @@ def test_work_that_nobody_has_used_for_days_is_removed(new_run, tmp_path, monkey
     assert not any(tmp_path.iterdir())
 
 
+def test_work_that_is_unfinished_or_by_other_code_counts_as_unusable(new_run, tmp_path, monkeypatch):
+    new_run().stage("fit", 1, fill)
+    monkeypatch.setattr(workspace, "_code_version", lambda: "newer")
+    kept, unfinished = (Path(new_run().stage("fit", key, fill).location) for key in (1, 2))
+    (unfinished / "done.json").unlink()
+    assert new_run().remove_unusable() == 2
+    assert list(tmp_path.iterdir()) == [kept]
+
+
 def test_a_stage_that_fails_leaves_nothing(new_run, tmp_path):
     def fail(work, progress):
         fill(work, progress)

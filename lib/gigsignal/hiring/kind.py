@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gigsignal.hiring import availability
@@ -40,7 +40,7 @@ class Hiring(ModelKind):
 
         return check_scores(tables["bid_scores"], market.rows["bids"])
 
-    def after_forgetting(self, tables: Mapping[str, DataFrame], contractor_id: str) -> dict[str, DataFrame]:
-        from gigsignal.hiring.whole_pools import without_bidder
+    def after_forgetting(self, tables: Mapping[str, DataFrame], contractor_ids: Sequence[str]) -> dict[str, DataFrame]:
+        from gigsignal.hiring.whole_pools import without_bidders
 
-        return without_bidder(tables["bid_scores"], tables["pools"], contractor_id)
+        return without_bidders(tables["bid_scores"], tables["pools"], contractor_ids)

@@ -1,7 +1,11 @@
 """Checks that each pool's probabilities add up to 1, and makes them do so again when a bidder is erased."""
 
+from collections.abc import Sequence
+
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
+
+from gigsignal.inputs.pools import HAS_REFUSED_BID, pool_status
 
 _CHANCES = ("probability", "clm_probability")
 _SUM_TOLERANCE = 1e-6
@@ -21,16 +25,18 @@ def check_scores(scores: DataFrame, bids: int) -> dict[str, bool]:
     }
 
 
-def without_bidder(scores: DataFrame, pools: DataFrame, contractor_id: str) -> dict[str, DataFrame]:
-    theirs = F.col("contractor_id") == contractor_id
-    gone = scores.where(theirs).select("post_id", F.lit(1).alias("bid"), F.col("hired").cast("int").alias("won"))
+def without_bidders(scores: DataFrame, pools: DataFrame, contractor_ids: Sequence[str]) -> dict[str, DataFrame]:
+    theirs = F.col("contractor_id").isin(*contractor_ids)
+    gone = scores.where(theirs).groupBy("post_id").agg(F.count("*").alias("bids"), F.count_if("hired").alias("won"))
     others, pool = scores.where(~theirs), Window.partitionBy("post_id")
     size = F.count("*").over(pool)
     changes = {name: F.coalesce(F.try_divide(name, F.sum(name).over(pool)), 1 / size) for name in _CHANCES}
     changes |= {"pool_size": size, "rank": F.row_number().over(pool.orderBy("rank"))}
     renormalised = others.join(gone, "post_id", "left_semi").withColumns(changes)
-    counts = {"size": F.col("size") - F.col("bid"), "hires": F.col("hires") - F.col("won")}
+    counts = {"size": F.col("size") - F.col("bids"), "hires": F.col("hires") - F.col("won")}
+    status = pool_status(F.col("size"), F.col("hires"), F.col("status") == HAS_REFUSED_BID)
+    smaller = pools.join(gone, "post_id", "left").fillna(0, ["bids", "won"]).withColumns(counts)
     return {
         "bid_scores": others.join(gone, "post_id", "left_anti").unionByName(renormalised),
-        "pools": pools.join(gone, "post_id", "left").fillna(0, ["bid", "won"]).withColumns(counts),
+        "pools": smaller.withColumn("status", F.when(F.col("bids") > 0, status).otherwise(F.col("status"))),
     }

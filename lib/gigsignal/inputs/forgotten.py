@@ -1,35 +1,109 @@
-"""Keeps forgotten people out of every later run."""
+"""Tells which rows name a person, and keeps forgotten people out of every later run.
 
+A person is known by a key: a contractor's id as it is, or an employer's id after a tag.
+"""
+
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from gigsignal.inputs.csv_file import BROKEN
+from gigsignal.inputs.parse import parse
 from gigsignal.inputs.tables import BROKEN_LINE, REASON, ROW, ROW_STATUS
+from gigsignal.settings.input_tables import ColumnKind
+
+EMPLOYER_TAG = "employer\x1f"
+_WORD_SEPARATORS = (r"""\s*[,;|\t"]\s*""", r"""[\s,;|:"'{}\[\]]""")
+
+
+def people_named(rows: DataFrame) -> Column:
+    """The keys in a row of a clean or published table: in its id columns, and in the text of a refused row."""
+    keys = [F.array(F.lit(None).cast("string"))]
+    if "contractor_id" in rows.columns:
+        keys.append(F.array("contractor_id"))
+    if "employer_id" in rows.columns:
+        keys.append(F.array(_as_employer(F.col("employer_id"))))
+    for reason, row in ((REASON, ROW), ("reason", "row")):
+        if row in rows.columns:
+            keys.append(_keys_in_text(F.col(reason), F.col(row)))
+    return F.concat(*keys)
 
 
 @dataclass(frozen=True)
 class Forgotten:
-    """People who must not appear in any later run, as SHA-256 hashes of a salt and their id."""
+    """People who must not appear in any later run, as SHA-256 hashes of a salt and their key."""
 
     salt: str = ""
     hashes: Sequence[str] = ()
 
-    def owns(self, reason: Column, row: Column) -> Column:
-        """Whether a row is one of theirs: by its `contractor_id` or, in a broken line, by any of its words."""
-        words = F.concat(*[F.split(row, separators) for separators in (r"""\s*[,;|\t"]\s*""", r"[\s,:{}]")])
-        in_broken_line = (reason == BROKEN_LINE) & F.exists(words, self._includes)
-        return F.coalesce(self._includes(F.col("contractor_id")) | in_broken_line, F.lit(False))
+    def hash(self, key: str) -> str:
+        return hashlib.sha256((self.salt + key).encode()).hexdigest()
 
-    def _includes(self, contractor_id: Column) -> Column:
-        return F.sha2(F.concat(F.lit(self.salt), contractor_id), 256).isin(*self.hashes)
+    def includes(self, key: Column) -> Column:
+        return F.coalesce(F.sha2(F.concat(F.lit(self.salt), key), 256).isin(*self.hashes), F.lit(False))
+
+    def named_in(self, reason: Column, row: Column) -> Column:
+        """Whether a refused row's text names one of them, or is the hash that `screen` left in its place."""
+        return row.isNotNull() & (row.isin(*self.hashes) | F.exists(_keys_in_text(reason, row), self.includes))
 
 
 def erase(rows: DataFrame, table: str, forgotten: Forgotten) -> DataFrame:
-    """Empties a forgotten person's rows, which stay only to be counted."""
-    if not forgotten.hashes or table == "posts":
+    """Empties a forgotten person's rows, which stay only to be counted. A post stays, without its employer."""
+    if not forgotten.hashes:
         return rows
-    kept = [F.when(~F.col("_theirs"), F.col(name)).alias(name) for name in rows.columns if name != ROW_STATUS]
-    status = F.when(F.col("_theirs"), "forgotten").otherwise(F.col(ROW_STATUS))
-    return rows.withColumn("_theirs", forgotten.owns(F.col(REASON), F.col(ROW))).select(*kept, status.alias(ROW_STATUS))
+    theirs = forgotten.named_in(F.col(REASON), F.col(ROW))
+    if table == "posts":
+        rows = _without_employers(rows, F.col("employer_id"), forgotten)
+    else:
+        theirs |= forgotten.includes(F.col("contractor_id"))
+    return _emptied(rows, theirs, ROW_STATUS, "forgotten")
+
+
+def screen(cells: DataFrame, forgotten: Forgotten) -> DataFrame:
+    """Does the same to a text file's cells before they are stored, because a killed run would leave those behind."""
+    if not forgotten.hashes:
+        return cells
+    names = [name for name in ("contractor_id", "employer_id") if name in cells.columns]
+    ids = {name: parse(F.col(name), cells.schema[name].dataType, ColumnKind.ID, None) for name in names}
+    theirs = forgotten.named_in(F.lit(BROKEN_LINE), F.col(BROKEN))
+    if "employer_id" in ids:
+        cells = _without_employers(cells, ids["employer_id"], forgotten)
+    if "contractor_id" in ids:
+        theirs |= forgotten.includes(ids["contractor_id"])
+    return _emptied(cells, theirs, BROKEN, forgotten.hashes[0])
+
+
+def _emptied(rows: DataFrame, theirs: Column, marked: str, mark: str) -> DataFrame:
+    """Their rows keep nothing but a mark in one column."""
+    values = {name: F.when(F.col("_theirs"), mark if name == marked else None) for name in rows.columns}
+    kept = [value.otherwise(F.col(name)).alias(name) for name, value in values.items()]
+    return rows.withColumn("_theirs", theirs).select(*kept)
+
+
+def _without_employers(posts: DataFrame, employer_id: Column, forgotten: Forgotten) -> DataFrame:
+    blanked = {name: F.when(~F.col("_theirs"), F.col(name)) for name in posts.columns if name.startswith("employer_")}
+    return (
+        posts.withColumn("_theirs", forgotten.includes(_as_employer(employer_id))).withColumns(blanked).drop("_theirs")
+    )
+
+
+def _keys_in_text(reason: Column, row: Column) -> Column:
+    """Any word of a broken line may be either kind of id. Other refused rows are JSON, with an employer_id."""
+    words = _with_whole_numbers(F.concat(*[F.split(row, separators) for separators in _WORD_SEPARATORS]))
+    employer = _with_whole_numbers(F.array(F.get_json_object(row, "$.employer_id")))
+    in_broken_line = F.concat(words, F.transform(words, _as_employer))
+    keys = F.when(reason == BROKEN_LINE, in_broken_line).otherwise(F.transform(employer, _as_employer))
+    return F.when(row.isNotNull(), keys).otherwise(F.array())
+
+
+def _with_whole_numbers(words: Column) -> Column:
+    """Adds 17 for 17.0 or 1.7E1, as ids are spelled once they have been through a float."""
+    floats = F.filter(words, lambda word: word.rlike(r"^\d+\.(0+|\d+E\d+)$"))
+    return F.concat(words, F.transform(floats, lambda word: word.try_cast("decimal(38)").cast("string")))
+
+
+def _as_employer(employer_id: Column) -> Column:
+    return F.concat(F.lit(EMPLOYER_TAG), employer_id)

@@ -1,48 +1,85 @@
-"""Removes a person from the output, from its old versions and from later runs."""
+"""Removes people from the published tables, from their old versions and from later runs."""
 
-import hashlib
 import secrets
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from functools import partial
 
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from gigsignal.inputs.forgotten import Forgotten
+from gigsignal.errors import GigsignalError
+from gigsignal.inputs.forgotten import EMPLOYER_TAG, people_named
 from gigsignal.kinds import KINDS
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.tables import FORGOTTEN, RESULTS
-from gigsignal.spark.delta import small_frame
+from gigsignal.spark.delta import DeltaTables, small_frame
+from gigsignal.spark.delta_files import TableFiles
+from gigsignal.spark.parallel import side_by_side
 from gigsignal.spark.session import file_by_file
+from gigsignal.spark.tables import Table
 
-_PERSONAL = [name for name, table in RESULTS.items() if "contractor_id" in table.columns]
+PERSONAL = {name: table for name, table in RESULTS.items() if table.among(("contractor_id", "employer_id"))}
+"""The published tables that can name a person."""
 
 
-def forget_contractor(lake: Lake, contractor_id: str) -> dict[str, int]:
-    """Returns how many rows left each table. Safe to repeat, which is also how an interrupted one is finished.
-
-    Tables are rewritten, because a DELETE would put the id into the log, as its predicate.
-    """
-    run, spark = lake.require_current(), lake.delta.spark
+def record(lake: Lake, people: Collection[str]) -> None:
+    """Makes later runs leave out the people with these keys."""
     earlier = lake.forgotten()
-    salt = earlier.salt or secrets.token_hex(16)
-    person = Forgotten(salt, [hashlib.sha256((salt + contractor_id).encode()).hexdigest()])
-    tables = {name: lake.read(name) for name in RESULTS}
-    theirs = dict.fromkeys(_PERSONAL, F.col("contractor_id").eqNullSafe(contractor_id))
-    theirs["rejects"] = person.owns(F.col("reason"), F.col("row"))
-    removed = {name: tables[name].where(theirs[name]).count() for name in _PERSONAL}
+    earlier = replace(earlier, salt=earlier.salt or secrets.token_hex(16))
+    if hashes := sorted(set(map(earlier.hash, people)) - set(earlier.hashes)):
+        rows = small_frame(lake.delta.spark, FORGOTTEN, [{"salt": earlier.salt, "hash": value} for value in hashes])
+        lake.delta.write(FORGOTTEN, rows, replacing=[])
 
-    remaining = {name: tables[name].where(~theirs[name]) for name in _PERSONAL}
+
+def search(delta: DeltaTables, tables: Iterable[Table], people: Collection[str]) -> dict[str, set[str]]:
+    """For each table whose files, of any version, still name some of these people: which of them."""
+
+    def named_in(table: Table) -> set[str]:
+        found: set[str] = set()
+        for rows in TableFiles(delta, table).stored_rows() if delta.exists(table.name) else ():
+            keys = rows.select(F.explode(people_named(rows)).alias("key"))
+            found |= {row.key for row in keys.where(keys.key.isin(*people)).distinct().collect()}
+            if len(found) == len(people):
+                break
+        return found
+
+    found = side_by_side({table.name: partial(named_in, table) for table in tables})
+    return {name: keys for name, keys in found.items() if keys}
+
+
+def check_erased(delta: DeltaTables, tables: Iterable[Table], people: Collection[str]) -> None:
+    """VACUUM says nothing of a file that it could not delete, so the files are searched again."""
+    if left := search(delta, tables, people):
+        raise GigsignalError(f"Files of {', '.join(left)} in {delta.place} that name them could not be deleted.")
+
+
+def erase_published(lake: Lake, people: Collection[str], naming: Collection[str]) -> dict[str, int]:
+    """Erases them from the tables `naming` them, and returns how many published rows left each of those.
+
+    Tables are rewritten, because a DELETE would put the ids into the log, as its predicate.
+    """
+    run, contractors = lake.require_current(), [key for key in people if not key.startswith(EMPLOYER_TAG)]
+    tables = side_by_side({name: partial(lake.read, name) for name in RESULTS})
+    removed = side_by_side({name: tables[name].where(_names_any(tables[name], people)).count for name in naming})
+    remaining = {name: tables[name].where(~_names_any(tables[name], people)) for name in naming}
     for kind in KINDS:
-        remaining |= kind.after_forgetting(tables, contractor_id)
+        if contractors and any(removed.get(table.name) for table in kind.tables):
+            remaining |= kind.after_forgetting(tables, contractors)
 
     def write(name: str) -> int:
         if name not in remaining and name in run.table_versions:
-            return run.table_versions[name]
+            return lake.version(name, run)
         return lake.delta.write(RESULTS[name], remaining.get(name, tables[name])).version
 
     lake.runs = [other if other is run else other.model_copy(update={"table_versions": {}}) for other in lake.runs]
     lake.claim()
-    hashes = [{"salt": salt, "hash": value} for value in sorted({*earlier.hashes, *person.hashes})]
-    lake.delta.write(FORGOTTEN, small_frame(spark, FORGOTTEN, hashes))
-    with file_by_file(spark):
+    with file_by_file(lake.delta.spark):
         lake.conclude(run, lake.write_each(write))
-    lake.delta.erase_old_versions(_PERSONAL)
+    side_by_side({name: TableFiles(lake.delta, RESULTS[name]).erase_old_versions for name in naming})
+    check_erased(lake.delta, [RESULTS[name] for name in naming], people)
     return removed
+
+
+def _names_any(rows: DataFrame, people: Collection[str]) -> Column:
+    return F.coalesce(F.arrays_overlap(people_named(rows), F.lit(list(people))), F.lit(False))

@@ -1,6 +1,7 @@
 """Defines the SQL functions, and views of the published tables, in a session or a schema."""
 
 from collections.abc import Collection
+from functools import partial
 
 from pyspark.sql import SparkSession
 
@@ -8,16 +9,24 @@ from gigsignal.inputs.tables import CLEAN_TABLES
 from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.published import Published
 from gigsignal.lake.ranking_sql import FUNCTIONS, definition
+from gigsignal.lake.readers import open_reader
 from gigsignal.lake.runs import RunRecord
 from gigsignal.lake.tables import RUNS
+from gigsignal.lake.versions import readable_version
 from gigsignal.settings.root import Settings
 from gigsignal.spark.delta import DeltaTables
+from gigsignal.spark.parallel import side_by_side
 
 
 def register(settings: Settings, spark: SparkSession, names: Collection[str] | None = None) -> None:
     """Defines temporary views of the published and clean tables, and the SQL functions: all, or those named."""
     place = OutputLocation.of(settings)
     run = Published(place, spark).run
+    calls_function = names is None or any(name in names for name in FUNCTIONS)
+    needed = [name for name in run.table_versions if calls_function or name in (names or ())]
+    reader = open_reader(place, spark)
+    versions = side_by_side({name: partial(readable_version, reader, run, name) for name in needed})
+    run = run.model_copy(update={"table_versions": versions})
     queries = _as_published(place, run) | {RUNS.name: f"SELECT * FROM {place.identifier(RUNS.name)}"}
     clean = place.as_used_by(run.settings).clean_tables
     for table in CLEAN_TABLES.values():

@@ -15,8 +15,12 @@ from gigsignal.errors import GigsignalError, PublishError
 from gigsignal.inputs.forgotten import Forgotten
 from gigsignal.lake.functions import define_in_schema
 from gigsignal.lake.location import OutputLocation
+from gigsignal.lake.readers import open_reader
 from gigsignal.lake.runs import RunRecord, published_run, read_runs
 from gigsignal.lake.tables import FORGOTTEN, RESULTS, RUNS, TABLES
+from gigsignal.lake.versions import readable_version
+from gigsignal.settings.root import Settings
+from gigsignal.spark.added_columns import without_added_columns
 from gigsignal.spark.delta import DeltaTables, small_frame
 from gigsignal.spark.parallel import side_by_side
 
@@ -24,10 +28,16 @@ from gigsignal.spark.parallel import side_by_side
 class Lake:
     """The output as it stood when this was opened."""
 
-    def __init__(self, spark: SparkSession, place: OutputLocation) -> None:
-        self.delta, self.place = DeltaTables(spark, place), place
+    def __init__(self, spark: SparkSession, place: OutputLocation, keep_days: int | None = None) -> None:
+        self.delta, self.place = DeltaTables(spark, place, keep_days), place
         self.delta.check_ownership(TABLES, "Choose another --output or --schema.")
         self.runs = self._read_runs()
+
+    @classmethod
+    def of(cls, settings: Settings, spark: SparkSession) -> "Lake":
+        """A command that is not given `keep_days` must not shorten the history that an earlier one asked for."""
+        keep_days = settings.keep_days if "keep_days" in settings.model_fields_set else None
+        return cls(spark, OutputLocation.of(settings), keep_days)
 
     @property
     def current(self) -> RunRecord | None:
@@ -40,8 +50,14 @@ class Lake:
 
     def read(self, name: str) -> DataFrame:
         """A table as the published run left it. One that gigsignal did not have then is empty."""
-        versions = self.require_current().table_versions
-        return self.delta.read(name, versions[name]) if name in versions else self.empty(name)
+        run = self.require_current()
+        if name not in run.table_versions:
+            return self.empty(name)
+        return without_added_columns(RESULTS[name], self.delta.read(name, self.version(name, run)))
+
+    def version(self, name: str, run: RunRecord) -> int:
+        """The newest version of a table that holds this run's rows."""
+        return readable_version(open_reader(self.place, self.delta.spark), run, name)
 
     def empty(self, name: str) -> DataFrame:
         return small_frame(self.delta.spark, RESULTS[name], [])
@@ -58,7 +74,8 @@ class Lake:
         def write(name: str) -> int:
             table = RESULTS[name]
             rows = tables[name].withColumn("run_id", F.lit(run.run_id))
-            return self.delta.write(table, rows, rewritten if table.kept_by == "model_id" else ()).version
+            replacing = rewritten if table.kept_by == "model_id" else [] if table.kept_by else None
+            return self.delta.write(table, rows, replacing).version
 
         self.delta.create_schema()
         self.claim(run)

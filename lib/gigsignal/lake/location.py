@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gigsignal.errors import SettingsError
+from gigsignal.numerics.digest import digest
 from gigsignal.settings.root import Settings
 from gigsignal.spark import storage
 from gigsignal.spark.tables import Namespace
 
 DEFAULT_OUTPUT = "output"
+_WORK_DIRS = "_work_dirs"
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,9 @@ class OutputLocation(Namespace):
     def of(cls, settings: Settings) -> "OutputLocation":
         schema = _schema(settings.output_schema, "--schema")
         folder = None if schema else storage.absolute(settings.output or DEFAULT_OUTPUT)
-        work_dir = settings.work_dir and storage.absolute(settings.work_dir)
+        # A schema's default is spelled out, so that a run records where its work lies.
+        work_dir = settings.work_dir or (DEFAULT_OUTPUT if schema else None)
+        work_dir = work_dir and storage.absolute(work_dir)
         return cls(folder, schema, work_dir, _schema(settings.work_schema, "work_schema") or schema)
 
     def as_used_by(self, run_settings: Mapping[str, Any]) -> "OutputLocation":
@@ -31,6 +35,18 @@ class OutputLocation(Namespace):
         work_schema = _schema(run_settings.get("work_schema"), "work_schema") or self.schema
         work_dir = run_settings["work_dir"] and storage.absolute(run_settings["work_dir"])
         return replace(self, work_dir=work_dir, work_schema=work_schema)
+
+    def note_work_dir(self) -> None:
+        """Leaves a pointer in the output's folder, so that `forget` also finds the work of a run that failed."""
+        if self.folder and self.work_dir:
+            storage.write_bytes(f"{self.folder}/{_WORK_DIRS}/{digest(self.work_dir)}", self.work_dir.encode())
+
+    def with_noted_work_dirs(self) -> list["OutputLocation"]:
+        """The same output with its work in the default place, and in each that a pointer names."""
+        folder = f"{self.folder}/{_WORK_DIRS}"
+        names = [name for name in storage.children(folder) if name.isalnum()] if self.folder else []
+        noted = [storage.read_bytes(f"{folder}/{name}").decode() for name in names]
+        return [replace(self, work_dir=work_dir) for work_dir in (None, *noted)]
 
     @property
     def option(self) -> str:

@@ -1,37 +1,35 @@
 """Puts an earlier run's tables, and so its models, back in force."""
 
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
+from functools import partial
+
 from pyspark.sql import functions as F
 
-from gigsignal.errors import PublishError
+from gigsignal.errors import GigsignalError, PublishError
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.runs import RunRecord
 from gigsignal.lake.tables import RESULTS
+from gigsignal.spark.parallel import side_by_side
 
 
 def roll_back(lake: Lake, run_id: str | None) -> RunRecord:
     """Restores this run, or the one published before the current one. The current one too, after a killed run."""
     target = _target(lake, run_id)
+    try:
+        versions = side_by_side({name: partial(lake.version, name, target) for name in target.table_versions})
+    except GigsignalError as error:
+        raise PublishError(f"Run {target.run_id} cannot be restored, so nothing was changed. {error}") from error
 
     def restore(name: str) -> int:
-        if (version := target.table_versions.get(name)) is None:  # The run is older than the table.
-            return lake.delta.write(RESULTS[name], lake.empty(name)).version
-        if RESULTS[name].kept_by == "model_id":  # Scoring can add to a model's rows, as it does with new skills.
-            rows = lake.delta.read(name, version).where(F.col("model_id").isin(target.model_ids))
-            return lake.delta.write(RESULTS[name], rows, target.model_ids).version
-        return lake.delta.version(name) if RESULTS[name].kept_by else lake.delta.restore(name, version)
+        table = RESULTS[name]
+        if name not in versions:  # The run is older than the table.
+            return lake.delta.write(table, lake.empty(name), [] if table.kept_by else None).version
+        if table.kept_by == "model_id":  # Scoring can add to a model's rows, as it does with new skills.
+            rows = lake.delta.read(name, versions[name]).where(F.col("model_id").isin(target.model_ids))
+            return lake.delta.write(table, rows, target.model_ids).version
+        return lake.delta.version(name) if table.kept_by else lake.delta.restore(table, versions[name])
 
     lake.claim()
-    try:
-        versions = lake.write_each(restore)
-    except (PySparkException, Py4JJavaError) as error:
-        current = lake.require_current()
-        raise PublishError(
-            f"Run {target.run_id} could not be restored, which usually means that VACUUM has removed its files. "
-            f"Run {current.run_id} is still the published one: roll back to it, to put every table in step again."
-        ) from error
-    return lake.conclude(target, versions, displaced="rolled_back")
+    return lake.conclude(target, lake.write_each(restore), displaced="rolled_back")
 
 
 def _target(lake: Lake, run_id: str | None) -> RunRecord:
@@ -46,5 +44,6 @@ def _target(lake: Lake, run_id: str | None) -> RunRecord:
         why = "there is no such run"
         if known:
             why = "someone has been forgotten since" if known.published_at else "it was never published"
-        raise PublishError(f"Run {run_id} cannot be restored: {why}. These can: {', '.join(list(restorable)[-10:])}.")
+        latest = ", ".join(list(restorable)[-10:])
+        raise PublishError(f"Run {run_id} cannot be restored: {why}. The latest runs to choose from are {latest}.")
     return restorable[run_id]

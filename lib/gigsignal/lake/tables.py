@@ -28,10 +28,16 @@ RUNS = Table(
         "format_version": ("int", "The version of the layout"),
         "revision": ("bigint", "Counts the changes to this table, which is how two runs at once are noticed"),
     },
+    key=("run_id",),
 )
 FORGOTTEN = Table(
     "forgotten",
     "forgotten person",
-    {"salt": ("string", "Random text"), "hash": ("string", "SHA-256 of the salt followed by the contractor's id")},
+    {
+        "salt": ("string", "Random text"),
+        "hash": ("string", "SHA-256 of the salt and the id. For an employer, `employer` and U+001F lie between them"),
+    },
+    kept_by="hash",
+    key=("hash",),
 )
 TABLES = RESULTS | {table.name: table for table in (RUNS, FORGOTTEN)}

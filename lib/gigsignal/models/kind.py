@@ -43,6 +43,6 @@ class ModelKind(ABC):
     def audit(self, tables: Mapping[str, DataFrame], market: Market) -> dict[str, bool]:
         """Sentences that must be true of the tables before they are published, and whether each is."""
 
-    def after_forgetting(self, tables: Mapping[str, DataFrame], contractor_id: str) -> dict[str, DataFrame]:
-        """Any table in which other rows change when a contractor's rows go, as it must be afterwards."""
+    def after_forgetting(self, tables: Mapping[str, DataFrame], contractor_ids: Sequence[str]) -> dict[str, DataFrame]:
+        """Any table in which other rows change when these contractors' rows go, as it must be afterwards."""
         return {}

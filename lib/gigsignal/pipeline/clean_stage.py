@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame, Row, SparkSession
 from gigsignal.errors import GigsignalError, SettingsError
 from gigsignal.inputs.clean import clean_market
 from gigsignal.inputs.fingerprint import fingerprint
-from gigsignal.inputs.forgotten import Forgotten
+from gigsignal.inputs.forgotten import Forgotten, screen
 from gigsignal.inputs.funnel import Funnel
 from gigsignal.inputs.market import Market, open_market
 from gigsignal.inputs.plan import Plan
@@ -20,23 +20,37 @@ from gigsignal.lake.location import OutputLocation
 from gigsignal.pipeline.workspace import LONGEST_RUN, Workspace
 from gigsignal.settings.root import Settings
 from gigsignal.spark import storage
+from gigsignal.spark.added_columns import without_added_columns
 from gigsignal.spark.delta import Commit, DeltaTables, writes_among
+from gigsignal.spark.delta_files import FILE_OPTIONS, TableFiles
 from gigsignal.spark.errors import explained
 from gigsignal.spark.parallel import side_by_side
+from gigsignal.spark.session import with_options
+from gigsignal.spark.tables import Table
 from gigsignal.spark.work import WorkFolder
 
-_NAMES = [table.name for table in CLEAN_TABLES.values()]
-_WRITE_ATTEMPTS = 3
 _COMMITS_SEARCHED = 100
+
+Histories = Mapping[str, list[Row]]
+"""The latest commits of each clean table, by its key."""
+
+
+def own_clean_tables(tables: DeltaTables) -> list[Table]:
+    """Those that are there, and that gigsignal wrote."""
+    foreign = tables.foreign(table.name for table in CLEAN_TABLES.values())
+    return [table for table in CLEAN_TABLES.values() if table.name not in foreign and tables.exists(table.name)]
 
 
 def erase_clean_tables(spark: SparkSession, place: OutputLocation) -> None:
     """Empties the tables, old versions included. The next run fills them again."""
-    tables = DeltaTables(spark, place.clean_tables)
-    foreign = tables.foreign(_NAMES)
-    own = [table for table in CLEAN_TABLES.values() if table.name not in foreign and tables.exists(table.name)]
-    side_by_side({table.name: partial(tables.write, table, tables.read(table.name).limit(0)) for table in own})
-    tables.erase_old_versions(table.name for table in own)
+    tables = DeltaTables(spark, place.clean_tables, LONGEST_RUN.days)
+
+    def erase(table: Table) -> None:
+        tables.write(table, without_added_columns(table, tables.read(table.name)).limit(0))
+        TableFiles(tables, table).erase_old_versions()
+
+    with with_options(spark, FILE_OPTIONS):
+        side_by_side({table.name: partial(erase, table) for table in own_clean_tables(tables)})
 
 
 @dataclass
@@ -51,20 +65,25 @@ class CleanStage:
 
     def run(self, *, continuing: bool) -> tuple[Market, str]:
         """The market, and a name for these versions of its tables. `continuing` takes the latest clean input."""
-        work = self.workspace.reuse("clean-", self._continues, "continuing from the last clean") if continuing else None
+        tables, work = self._tables, None
+        histories = side_by_side({key: partial(_history, tables, table) for key, table in CLEAN_TABLES.items()})
+        if continuing:
+            work = self.workspace.reuse("clean-", partial(self._continues, histories), "continuing from the last clean")
         if not work and not self.plans:
             raise GigsignalError(f"Nothing has been cleaned for {self.place} yet, by this gigsignal. Give --input.")
         if not work:
-            side_by_side({name: partial(self._remove_expired_versions, name) for name in _NAMES})
+            histories = side_by_side({key: partial(self._vacuumed, key, histories[key]) for key in CLEAN_TABLES})
             sources = {name: fingerprint(self.spark, plan, self.frames.get(name)) for name, plan in self.plans.items()}
-            work = self.workspace.stage("clean", (self._rules, sources), self._fill, self._open)
-        return open_market(self._opened, Funnel(**work.facts["funnel"])), work.name
+            work = self.workspace.stage("clean", (self._rules, sources), self._fill, partial(_is_readable, histories))
+        # A commit that has only just been made is in none of the histories.
+        versions = {key: version for key, (version, _) in work.facts["commits"].items()} | _versions(histories, work)
+        rows = {key: tables.read(CLEAN_TABLES[key].name, version) for key, version in versions.items()}
+        return open_market(rows, Funnel(**work.facts["funnel"])), work.name
 
     @cached_property
     def _tables(self) -> DeltaTables:
-        retention = {"delta.deletedFileRetentionDuration": f"interval {LONGEST_RUN.days} days"}
-        tables = DeltaTables(self.spark, self.place.clean_tables, retention)
-        tables.check_ownership(_NAMES, "Name another schema in work_schema.")
+        tables = DeltaTables(self.spark, self.place.clean_tables, LONGEST_RUN.days)
+        tables.check_ownership((table.name for table in CLEAN_TABLES.values()), "Name another schema in work_schema.")
         return tables
 
     @cached_property
@@ -73,62 +92,59 @@ class CleanStage:
         rules = self.settings.model_dump(mode="json", include={"input", "inputs", "ratings", "max_reject_share"})
         return rules | {"extras": list(self.settings.hiring.extra_features), "forgotten": list(self.forgotten.hashes)}
 
-    def _continues(self, work: WorkFolder) -> bool:
-        return (work.facts["rules"] == self._rules or not self.plans) and self._open(work)
+    def _continues(self, histories: Histories, work: WorkFolder) -> bool:
+        # Without an input to compare, the latest clean is taken, unless somebody has been forgotten since.
+        compared = self._rules if self.plans else ["forgotten"]
+        return all(work.facts["rules"].get(key) == self._rules[key] for key in compared) and _is_readable(
+            histories, work
+        )
 
     def _fill(self, work: WorkFolder, _: Callable[[str], None]) -> None:
         commits: dict[str, Commit] = {}
-        self._opened: dict[str, DataFrame] = {}
 
         def store(rows: DataFrame, key: str) -> DataFrame:
-            commits[key] = self._write(key, rows)
-            self._opened[key] = self._tables.read(CLEAN_TABLES[key].name, commits[key].version)
-            return self._opened[key]
+            commits[key] = self._tables.write(CLEAN_TABLES[key], rows)
+            return self._tables.read(CLEAN_TABLES[key].name, commits[key].version)
+
+        def store_cells(cells: DataFrame, name: str) -> DataFrame:
+            return work.scratch.store(screen(cells, self.forgotten), name)
 
         self._tables.create_schema()
+        self.place.note_work_dir()
         for folder in {work.location, self.place.files}:
             _check_spark_sees(self.spark, folder)
-        self.workspace.remove_unclaimed()
-        market = clean_market(self.spark, self.settings, store, work.scratch.store, self.frames, self.forgotten)
+        market = clean_market(self.spark, self.settings, store, store_cells, self.frames, self.forgotten)
         work.facts = {"rules": self._rules, "funnel": market.funnel.model_dump(), "commits": commits}
+        self.workspace.remove_unclaimed()
 
-    def _write(self, key: str, rows: DataFrame, attempts: int = _WRITE_ATTEMPTS) -> Commit:
-        try:
-            return self._tables.write(CLEAN_TABLES[key], rows)
-        except Exception as error:
-            # Another run committed first. Its version stays readable, so this one can simply follow it.
-            if attempts > 1 and any(code in str(error) for code in ("DELTA_CONCURRENT", "_CHANGED]")):
-                return self._write(key, rows, attempts - 1)
-            raise
+    def _vacuumed(self, key: str, history: list[Row]) -> list[Row]:
+        """Vacuums the table if replaced files have expired since it last was, and gives its history afterwards."""
+        last = max((commit.timestamp for commit in history if commit.operation == "VACUUM END"), default=datetime.min)
+        if not any(last < commit.timestamp + LONGEST_RUN < datetime.now() for commit in writes_among(history)):
+            return history
+        TableFiles(self._tables, CLEAN_TABLES[key]).vacuum()
+        return _history(self._tables, CLEAN_TABLES[key])
 
-    def _open(self, work: WorkFolder) -> bool:
-        """Opens the tables as this work left them, and says whether all of them can still be read so."""
-        commits = {key: Commit(*commit) for key, commit in work.facts["commits"].items()}
-        found = side_by_side({key: partial(self._read, key, commit) for key, commit in commits.items()})
-        self._opened = {key: rows for key, rows in found.items() if rows is not None}
-        return len(self._opened) == len(commits)
 
-    def _read(self, key: str, commit: Commit) -> DataFrame | None:
-        name = CLEAN_TABLES[key].name
-        history = self._history(name)
-        writes = writes_among(history)
-        if writes and writes[0].userMetadata == commit.token:
-            return self._tables.read(name, history[0].version)
+def _history(tables: DeltaTables, table: Table) -> list[Row]:
+    return tables.history(table.name, _COMMITS_SEARCHED) if tables.exists(table.name) else []
+
+
+def _versions(histories: Histories, work: WorkFolder) -> dict[str, int]:
+    """For each table that can still be read as this work left it, the version to read."""
+    versions = {}
+    for key, (version, token) in work.facts["commits"].items():
+        writes = writes_among(histories[key])
+        if writes and writes[0].userMetadata == token:
+            versions[key] = histories[key][0].version
         # The table has been written again since. VACUUM spares the earlier version only for a time.
-        is_recent = any(row.userMetadata == commit.token and not _has_expired(row, share=0.5) for row in writes)
-        return self._tables.read(name, commit.version) if is_recent else None
-
-    def _history(self, name: str) -> list[Row]:
-        return self._tables.history(name, _COMMITS_SEARCHED) if self._tables.exists(name) else []
-
-    def _remove_expired_versions(self, name: str) -> None:
-        if any(map(_has_expired, self._history(name))):
-            self._tables.vacuum(name)
+        elif any(row.userMetadata == token and datetime.now() - row.timestamp < LONGEST_RUN / 2 for row in writes):
+            versions[key] = version
+    return versions
 
 
-def _has_expired(commit: Row, share: float = 1) -> bool:
-    """Whether the commit is older than this share of the time for which replaced files are kept."""
-    return datetime.now() - commit.timestamp > share * LONGEST_RUN
+def _is_readable(histories: Histories, work: WorkFolder) -> bool:
+    return len(_versions(histories, work)) == len(work.facts["commits"])
 
 
 def _check_spark_sees(spark: SparkSession, folder: str) -> None:

@@ -1,22 +1,23 @@
 """The commands that change a published output without a run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from pyspark.sql import SparkSession
 
-from gigsignal.lake.forget import forget_contractor
+from gigsignal.errors import GigsignalError, SettingsError
+from gigsignal.inputs.forgotten import EMPLOYER_TAG
+from gigsignal.lake.forget import PERSONAL
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.published import Published
 from gigsignal.lake.rollback import roll_back
 from gigsignal.lake.runs import RunRecord
 from gigsignal.pipeline import console
-from gigsignal.pipeline.clean_stage import erase_clean_tables
-from gigsignal.pipeline.workspace import Workspace
+from gigsignal.pipeline.erasure import erase_people
 from gigsignal.report.files import check_pages_are_ours, write_report
 from gigsignal.settings.root import Settings
-from gigsignal.spark import storage
+from gigsignal.spark.errors import explained
 from gigsignal.spark.session import spark_session
 
 
@@ -29,28 +30,39 @@ def rollback(settings: Settings, spark: SparkSession | None = None, *, to: str |
     return restored
 
 
-def forget(settings: Settings, spark: SparkSession | None = None, *, contractor: str) -> dict[str, int]:
-    """Removes a contractor from the output and from later runs. Returns how many rows left each table."""
+def forget(
+    settings: Settings,
+    spark: SparkSession | None = None,
+    *,
+    contractor: str | Iterable[str] = (),
+    employer: str | Iterable[str] = (),
+) -> dict[str, int]:
+    """Removes people from the output and from later runs. Returns how many published rows left each table."""
+    contractors, employers = _ids(contractor), _ids(employer)
+    if not (contractors or employers) or not all(map(str.strip, contractors | employers)):
+        raise SettingsError("Give --contractor ID or --employer ID. An id cannot be empty.")
     with _open_lake(settings, spark) as lake:
-        removed = forget_contractor(lake, contractor)
-        for place in {lake.place, *(lake.place.as_used_by(run.settings) for run in lake.runs)}:
-            storage.remove(f"{place.files}/study/checkpoints")
-            Workspace(lake.delta.spark, place.work).remove_all()
-            erase_clean_tables(lake.delta.spark, place)
-    rows = ", ".join(f"{count:,} from {name}" for name, count in removed.items() if count)
-    console.say(
-        f"Removed rows: {rows}." if rows else "No published row has that id. Check it: ids are exact text.",
-        "Old versions, the clean tables and work files are erased.",
-        "Their pools are renormalised, and later runs will leave them out.",
-        "What remains: their rows in your input, and their part in totals and in the models' parameters until the "
-        "next `gigsignal run`. Earlier runs can no longer be restored.",
-    )
-    return removed
+        published_with = lake.require_current().settings["inputs"].get("shared_ids")
+        shared_ids = published_with if settings.inputs.shared_ids is None else settings.inputs.shared_ids
+        if shared_ids:
+            contractors = employers = contractors | employers
+        try:
+            with explained("Spark failed"):
+                erasure = erase_people(lake, contractors | {EMPLOYER_TAG + name for name in employers})
+        except (GigsignalError, OSError) as error:
+            raise GigsignalError(f"The erasure is not complete. Mend this, and run `forget` again: {error}") from error
+    console.say(*erasure.lines())
+    if shared_ids is None and contractors - employers:
+        console.say("An employer with the same id is not forgotten. If that is the same person, add --employer.")
+    return dict.fromkeys(PERSONAL, 0) | erasure.removed
+
+
+def _ids(given: str | Iterable[str]) -> set[str]:
+    return set(map(str, given if isinstance(given, Iterable) and not isinstance(given, str) else [given]))
 
 
 @contextmanager
 def _open_lake(settings: Settings, spark: SparkSession | None) -> Iterator[Lake]:
-    place = OutputLocation.of(settings)
-    check_pages_are_ours(place)
+    check_pages_are_ours(OutputLocation.of(settings))
     with spark_session(settings.spark_options(), None, spark, catalog=settings.uses_catalog) as session:
-        yield Lake(session, place)
+        yield Lake.of(settings, session)

@@ -121,6 +121,17 @@ class Workspace:
         for name in self._folders():
             self._remove(name)
 
+    def remove_unusable(self) -> int:
+        """Removes the folders that are unfinished, or that other code wrote, and says how many there were."""
+        unusable = [name for name in self._folders() if not self._is_reusable(name)]
+        for name in unusable:
+            self._remove(name)
+        return len(unusable)
+
+    def _is_reusable(self, name: str) -> bool:
+        record = f"{self.location}/{name}/{_RECORD}"
+        return storage.exists(record) and json.loads(storage.read_bytes(record)).get("code") == _code_version()
+
     def _claim_folder(self, work: WorkFolder) -> None:
         storage.write_bytes(f"{work.location}/{self._claim}", b"")
         storage.write_bytes(f"{work.location}/{_LAST_USE}", str(time.time()).encode())

@@ -61,15 +61,21 @@ def children(location: str) -> dict[str, dict[str, object]]:
     return {entry["name"].rstrip("/").rpartition("/")[2]: entry for entry in entries}
 
 
+def descendants(location: str) -> list[str]:
+    """The path of every file at any depth under a folder, relative to it."""
+    files, path = filesystem(location)
+    return [name.removeprefix(f"{path}/") for name in files.find(path)]
+
+
 def exists(location: str) -> bool:
     files, path = filesystem(location)
     return files.exists(path)
 
 
-def read_bytes(location: str) -> bytes:
+def read_bytes(location: str, start: int | None = None) -> bytes:
+    """A negative `start` counts from the end."""
     files, path = filesystem(location)
-    with files.open(path, "rb") as file:
-        return file.read()
+    return files.cat_file(path, start)
 
 
 def write_bytes(location: str, content: bytes) -> None:
