@@ -55,7 +55,7 @@ def open_run(
     check_pages_are_ours(place)
     plans = {} if continuing and not (settings.names_input or frames) else plan_inputs(settings, frames)
     with spark_session(settings.spark_options(), input_bytes(plans), spark, catalog=settings.uses_catalog) as session:
-        run = Run(Lake(session, place), settings, plans, frames, nightly=nightly, continuing=continuing)
+        run = Run(Lake.of(settings, session), settings, plans, frames, nightly=nightly, continuing=continuing)
         try:
             yield run
         except Exception:
