@@ -8,13 +8,11 @@ from gigsignal.inputs.funnel import TRAINS
 from gigsignal.inputs.tables import PERIOD, REFUSED, ROW_STATUS, USED
 from gigsignal.settings.input_tables import MAX_BIDS_PER_POST, MAX_CONTRACTS_PER_CONTRACTOR
 
-HAS_REFUSED_BID = "a refused bid"
 
-
-def pool_status(size: Column, hires: Column, has_refused_bid: Column) -> Column:
+def status_by_counts(size: Column, hires: Column) -> Column:
+    """The status of a pool that has no other fault."""
     return (
-        F.when(has_refused_bid, HAS_REFUSED_BID)
-        .when(size == 0, "no bids")
+        F.when(size == 0, "no bids")
         .when(size == 1, "one bid")
         .when(hires == 0, "no hire")
         .when(hires > 1, "several hires")
@@ -32,7 +30,7 @@ def form_pools(posts: DataFrame, bids: DataFrame) -> DataFrame:
         F.min(F.when(used, F.col("bid_at"))).alias("first_bid_at"),
     )
     size, hires = F.coalesce("size", F.lit(0)), F.coalesce("hires", F.lit(0))
-    status = pool_status(size, hires, F.col("has_refused_bid"))
+    status = F.when(F.col("has_refused_bid"), "a refused bid").otherwise(status_by_counts(size, hires))
     keyed = posts.withColumn("category_key", F.lower("category"))
     commonest_spelling = keyed.groupBy("category_key").agg(F.mode("category", deterministic=True).alias("spelled"))
     return (
