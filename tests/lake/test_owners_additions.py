@@ -7,7 +7,7 @@ from gigsignal.errors import PublishError
 from gigsignal.lake.forget import search
 from gigsignal.lake.tables import RESULTS
 from gigsignal.spark.delta import DeltaTables
-from gigsignal.spark.delta_files import FILE_OPTIONS, TableFiles
+from gigsignal.spark.delta_files import erase_old_versions
 from gigsignal.spark.delta_properties import changed_properties, first_properties
 from gigsignal.spark.session import with_options
 from gigsignal.spark.tables import Namespace, Table
@@ -73,8 +73,7 @@ def test_erasing_old_versions_spares_other_peoples_files_and_finds_what_a_killed
         path.write_text("mine")
 
     assert search(tables, [FEATURES], {"ann", "cy"}) == {FEATURES.name: {"ann"}}
-    with with_options(spark, FILE_OPTIONS):
-        TableFiles(tables, FEATURES).erase_old_versions()
+    erase_old_versions(tables, [FEATURES])
     assert [path.exists() for path in (old, half_written, *theirs)] == [False, False, True, True]
     assert latest_rows(folder).contractor_id.tolist() == ["bob"]
 
@@ -90,6 +89,5 @@ def test_a_catalog_table_on_storage_that_only_spark_reaches_is_searched_through_
     for person in ("ann", "bob"):
         tables.write(FEATURES, spark.sql(f"SELECT '1' AS post_id, '{person}' AS contractor_id"))
     assert search(tables, [FEATURES], {"ann", "cy"}) == {FEATURES.name: {"ann"}}
-    with with_options(spark, FILE_OPTIONS):
-        TableFiles(tables, FEATURES).erase_old_versions()
+    erase_old_versions(tables, [FEATURES])
     assert search(tables, [FEATURES], {"ann", "bob"}) == {FEATURES.name: {"bob"}}

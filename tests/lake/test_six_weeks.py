@@ -16,7 +16,7 @@ from standalone import ROOT, kill, running
 from upkeep import SMALL_MODELS, age, answers, optimize, resume_stream, vacuum
 
 PERSON = "forget-me"
-OUTAGE = 9
+OUTAGE = 12
 """The nights without a run that follow the kill, which are more than Delta's default retention."""
 MAINTAINED = ["bid_scores", "reputations", "pools", "skills", "runs"]
 

@@ -90,7 +90,6 @@ def test_a_schemas_stored_functions_outlast_maintenance_and_a_killed_publish(spa
     run_id = opened(output).run.run_id
 
     def stored_answers():
-        spark.sql("REFRESH FUNCTION aged.expertise")
         return answers(settings, spark, query="SELECT * FROM aged.expertise(array('php')) LIMIT 5")
 
     gigsignal.rollback(settings, spark, to=run_id)

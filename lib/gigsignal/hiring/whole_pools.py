@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from gigsignal.inputs.pools import HAS_REFUSED_BID, pool_status
+from gigsignal.inputs.pools import status_by_counts
 
 _CHANCES = ("probability", "clm_probability")
 _SUM_TOLERANCE = 1e-6
@@ -34,9 +34,9 @@ def without_bidders(scores: DataFrame, pools: DataFrame, contractor_ids: Sequenc
     changes |= {"pool_size": size, "rank": F.row_number().over(pool.orderBy("rank"))}
     renormalised = others.join(gone, "post_id", "left_semi").withColumns(changes)
     counts = {"size": F.col("size") - F.col("bids"), "hires": F.col("hires") - F.col("won")}
-    status = pool_status(F.col("size"), F.col("hires"), F.col("status") == HAS_REFUSED_BID)
-    smaller = pools.join(gone, "post_id", "left").fillna(0, ["bids", "won"]).withColumns(counts)
+    has_other_fault = F.col("status") != status_by_counts(F.col("size"), F.col("hires"))
+    counts["status"] = F.when(has_other_fault, F.col("status")).otherwise(status_by_counts(**counts))
     return {
         "bid_scores": others.join(gone, "post_id", "left_anti").unionByName(renormalised),
-        "pools": smaller.withColumn("status", F.when(F.col("bids") > 0, status).otherwise(F.col("status"))),
+        "pools": pools.join(gone, "post_id", "left").fillna(0, ["bids", "won"]).withColumns(counts),
     }

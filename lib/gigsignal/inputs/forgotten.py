@@ -4,7 +4,7 @@ A person is known by a key: a contractor's id as it is, or an employer's id afte
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pyspark.sql import Column, DataFrame
@@ -59,7 +59,7 @@ def erase(rows: DataFrame, table: str, forgotten: Forgotten) -> DataFrame:
         rows = _without_employers(rows, F.col("employer_id"), forgotten)
     else:
         theirs |= forgotten.includes(F.col("contractor_id"))
-    return _emptied(rows, theirs, ROW_STATUS, "forgotten")
+    return _replaced(rows, theirs, dict.fromkeys(rows.columns) | {ROW_STATUS: "forgotten"})
 
 
 def screen(cells: DataFrame, forgotten: Forgotten) -> DataFrame:
@@ -73,21 +73,18 @@ def screen(cells: DataFrame, forgotten: Forgotten) -> DataFrame:
         cells = _without_employers(cells, ids["employer_id"], forgotten)
     if "contractor_id" in ids:
         theirs |= forgotten.includes(ids["contractor_id"])
-    return _emptied(cells, theirs, BROKEN, forgotten.hashes[0])
-
-
-def _emptied(rows: DataFrame, theirs: Column, marked: str, mark: str) -> DataFrame:
-    """Their rows keep nothing but a mark in one column."""
-    values = {name: F.when(F.col("_theirs"), mark if name == marked else None) for name in rows.columns}
-    kept = [value.otherwise(F.col(name)).alias(name) for name, value in values.items()]
-    return rows.withColumn("_theirs", theirs).select(*kept)
+    given = [name for name in cells.columns if not name.startswith("_")]
+    return _replaced(cells, theirs, dict.fromkeys(given) | {BROKEN: forgotten.hashes[0]})
 
 
 def _without_employers(posts: DataFrame, employer_id: Column, forgotten: Forgotten) -> DataFrame:
-    blanked = {name: F.when(~F.col("_theirs"), F.col(name)) for name in posts.columns if name.startswith("employer_")}
-    return (
-        posts.withColumn("_theirs", forgotten.includes(_as_employer(employer_id))).withColumns(blanked).drop("_theirs")
-    )
+    about_them = [name for name in posts.columns if name.startswith("employer_")]
+    return _replaced(posts, forgotten.includes(_as_employer(employer_id)), dict.fromkeys(about_them))
+
+
+def _replaced(rows: DataFrame, theirs: Column, values: Mapping[str, str | None]) -> DataFrame:
+    changes = {name: F.when(F.col("_theirs"), value).otherwise(F.col(name)) for name, value in values.items()}
+    return rows.withColumn("_theirs", theirs).withColumns(changes).drop("_theirs")
 
 
 def _keys_in_text(reason: Column, row: Column) -> Column:

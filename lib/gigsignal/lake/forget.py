@@ -14,9 +14,9 @@ from gigsignal.kinds import KINDS
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.tables import FORGOTTEN, RESULTS
 from gigsignal.spark.delta import DeltaTables, small_frame
-from gigsignal.spark.delta_files import TableFiles
+from gigsignal.spark.delta_files import SEARCH_OPTIONS, TableFiles, erase_old_versions
 from gigsignal.spark.parallel import side_by_side
-from gigsignal.spark.session import file_by_file
+from gigsignal.spark.session import file_by_file, with_options
 from gigsignal.spark.tables import Table
 
 PERSONAL = {name: table for name, table in RESULTS.items() if table.among(("contractor_id", "employer_id"))}
@@ -44,7 +44,8 @@ def search(delta: DeltaTables, tables: Iterable[Table], people: Collection[str])
                 break
         return found
 
-    found = side_by_side({table.name: partial(named_in, table) for table in tables})
+    with with_options(delta.spark, SEARCH_OPTIONS):
+        found = side_by_side({table.name: partial(named_in, table) for table in tables})
     return {name: keys for name, keys in found.items() if keys}
 
 
@@ -76,7 +77,7 @@ def erase_published(lake: Lake, people: Collection[str], naming: Collection[str]
     lake.claim()
     with file_by_file(lake.delta.spark):
         lake.conclude(run, lake.write_each(write))
-    side_by_side({name: TableFiles(lake.delta, RESULTS[name]).erase_old_versions for name in naming})
+    erase_old_versions(lake.delta, [RESULTS[name] for name in naming])
     check_erased(lake.delta, [RESULTS[name] for name in naming], people)
     return removed
 

@@ -111,7 +111,9 @@ def _row_groups_with(files: ds.FileSystemDataset, column: str, ids: pa.Array, *,
             # Where ids repeat, it is quicker to read only their dictionary.
             file = pq.ParquetFile(content, metadata=group.metadata, read_dictionary=[column] if repeats else None)
             chunks = file.read_row_group(group.row_groups[0].id, [column], use_threads=False)[column].chunks
-        return any(pc.is_in(chunk.dictionary if repeats else chunk, ids).true_count for chunk in chunks)
+        # After delta-rs has optimized a table, its text is of a type that `is_in` does not take.
+        values = [(chunk.dictionary if repeats else chunk).cast(pa.string()) for chunk in chunks]
+        return any(pc.is_in(chunk, ids).true_count for chunk in values)
 
     groups = [group for file in files.get_fragments() for group in file.split_by_row_group()]
     with ThreadPoolExecutor(pa.cpu_count()) as threads:

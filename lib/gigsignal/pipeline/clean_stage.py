@@ -22,10 +22,9 @@ from gigsignal.settings.root import Settings
 from gigsignal.spark import storage
 from gigsignal.spark.added_columns import without_added_columns
 from gigsignal.spark.delta import Commit, DeltaTables, writes_among
-from gigsignal.spark.delta_files import FILE_OPTIONS, TableFiles
+from gigsignal.spark.delta_files import TableFiles, erase_old_versions
 from gigsignal.spark.errors import explained
 from gigsignal.spark.parallel import side_by_side
-from gigsignal.spark.session import with_options
 from gigsignal.spark.tables import Table
 from gigsignal.spark.work import WorkFolder
 
@@ -44,13 +43,10 @@ def own_clean_tables(tables: DeltaTables) -> list[Table]:
 def erase_clean_tables(spark: SparkSession, place: OutputLocation) -> None:
     """Empties the tables, old versions included. The next run fills them again."""
     tables = DeltaTables(spark, place.clean_tables, LONGEST_RUN.days)
-
-    def erase(table: Table) -> None:
-        tables.write(table, without_added_columns(table, tables.read(table.name)).limit(0))
-        TableFiles(tables, table).erase_old_versions()
-
-    with with_options(spark, FILE_OPTIONS):
-        side_by_side({table.name: partial(erase, table) for table in own_clean_tables(tables)})
+    own = own_clean_tables(tables)
+    empty = {table.name: without_added_columns(table, tables.read(table.name)).limit(0) for table in own}
+    side_by_side({table.name: partial(tables.write, table, empty[table.name]) for table in own})
+    erase_old_versions(tables, own)
 
 
 @dataclass

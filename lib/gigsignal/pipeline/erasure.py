@@ -15,9 +15,7 @@ from gigsignal.pipeline.clean_stage import erase_clean_tables, own_clean_tables
 from gigsignal.pipeline.workspace import Workspace
 from gigsignal.spark import storage
 from gigsignal.spark.delta import DeltaTables
-from gigsignal.spark.delta_files import FILE_OPTIONS
 from gigsignal.spark.delta_properties import STATISTICS
-from gigsignal.spark.session import with_options
 
 
 @dataclass
@@ -54,24 +52,26 @@ def erase_people(lake: Lake, people: Collection[str]) -> Erasure:
     spark, erasure = lake.delta.spark, Erasure(people)
     used = {lake.place.as_used_by(run.settings) for run in lake.runs}
     places = {lake.place, *used, *lake.place.with_noted_work_dirs()}
-    clean = {place: DeltaTables(spark, place.clean_tables) for place in {p.clean_tables: p for p in places}.values()}
+    by_work, by_clean_tables = {place.work: place for place in places}, {place.clean_tables: place for place in places}
+    clean = {place: DeltaTables(spark, namespace) for namespace, place in by_clean_tables.items()}
     record(lake, people)
-    with with_options(spark, FILE_OPTIONS):
-        naming = search(lake.delta, PERSONAL.values(), people)
-        erasure.found.update(*naming.values())
-        for tables in clean.values():
-            if len(erasure.found) < len(people):
-                erasure.found.update(*search(tables, own_clean_tables(tables), people).values())
-        # The work goes first, and the clean tables after it, while a second `forget` would still find the people.
-        for place in sorted({p.work: p for p in places}.values(), key=lambda place: place.work):
-            erasure.notes += _erase_work(lake, place, everything=bool(erasure.found), was_used=place in used)
-        for place, tables in clean.items() if erasure.found else ():
-            erase_clean_tables(spark, place)
-            check_erased(tables, own_clean_tables(tables), people)
-        if naming:
-            erasure.removed = erase_published(lake, people, naming)
-        else:
-            lake.claim()  # A run that has already read their rows can then no longer publish them.
+    naming = search(lake.delta, PERSONAL.values(), people)
+    erasure.found.update(*naming.values())
+    for tables in clean.values():
+        if len(erasure.found) < len(people):
+            erasure.found.update(*search(tables, own_clean_tables(tables), people).values())
+    # The work goes first, and the clean tables after it, while a second `forget` would still find the people.
+    for work, place in sorted(by_work.items()):
+        erasure.notes += _erase_work(
+            lake, place, everything=bool(erasure.found), was_used=any(other.work == work for other in used)
+        )
+    for place, tables in clean.items() if erasure.found else ():
+        erase_clean_tables(spark, place)
+        check_erased(tables, own_clean_tables(tables), people)
+    if naming:
+        erasure.removed = erase_published(lake, people, naming)
+    else:
+        lake.claim()  # A run that has already read their rows can then no longer publish them.
     for name in naming:
         if lake.delta.properties(name).get(STATISTICS) not in PERSONAL[name].statistics:
             erasure.notes.append(f"Delta's log of {name} may still name them, because {STATISTICS} was changed.")

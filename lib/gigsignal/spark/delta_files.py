@@ -2,9 +2,9 @@
 
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from urllib.parse import quote, unquote
 
 from pyspark.errors import AnalysisException
@@ -12,20 +12,27 @@ from pyspark.sql import DataFrame
 
 from gigsignal.spark import storage
 from gigsignal.spark.delta import DeltaTables
+from gigsignal.spark.parallel import side_by_side
+from gigsignal.spark.session import with_options
 from gigsignal.spark.sql_text import ddl
 from gigsignal.spark.tables import Table, changes_rows
 
-FILE_OPTIONS = {
-    "spark.databricks.delta.retentionDurationCheck.enabled": "false",
+SEARCH_OPTIONS = {
+    "spark.sql.files.ignoreMissingFiles": "true",  # What VACUUM has left of a version still counts.
     "spark.databricks.delta.formatCheck.enabled": "false",  # Databricks would not read a table's files as Parquet.
 }
-"""What a session needs for `stored_rows`, and for `erase_old_versions`."""
+"""What a session needs to read `stored_rows`."""
 
 _DELTAS_FILE = re.compile(
     r"(_change_data/)?([A-Za-z0-9]{2}/|([^/]+=[^/]*/)*)"
     r"(part-\d+|cdc-\d+|deletion_vector)[-_][0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}[^/]*\.(parquet|bin)"
 )
 _HIDDEN = re.compile(r"(^|/)[_.]")
+
+
+def erase_old_versions(delta: DeltaTables, tables: Iterable[Table]) -> None:
+    with with_options(delta.spark, {"spark.databricks.delta.retentionDurationCheck.enabled": "false"}):
+        side_by_side({table.name: partial(TableFiles(delta, table).vacuum, "RETAIN 0 HOURS") for table in tables})
 
 
 class TableFiles:
@@ -48,9 +55,6 @@ class TableFiles:
             files.remove(file)
         if files:
             yield self._spark.read.schema(ddl(self._table.types())).parquet(*map(storage.spark_glob, files))
-
-    def erase_old_versions(self) -> None:
-        self.vacuum("RETAIN 0 HOURS")
 
     def vacuum(self, retention: str = "") -> None:
         """A plain VACUUM removes any file that Delta does not know, so beside such a file it is given a list."""
@@ -75,11 +79,11 @@ class TableFiles:
     def _versions(self) -> Iterator[DataFrame]:
         """Only Delta reaches a remote catalog's files. Those that its log has let go cannot be read, so they go."""
         self.vacuum()
-        reader, operations = self._spark.read, self._tables.operations(self._table.name)
+        operations = self._tables.operations(self._table.name)
         for version, operation in operations.items():
             if changes_rows(operation) or version in (min(operations), max(operations)):
                 with suppress(AnalysisException):  # The log no longer reaches the checkpoint before this version.
-                    rows = reader.options(versionAsOf=version, ignoreMissingFiles=True).table(self._identifier)
+                    rows = self._tables.read(self._table.name, version)
                     _ = rows.schema  # Spark Connect finds that out only when asked
                     yield rows
 
