@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
@@ -10,6 +10,17 @@ from gigsignal.inputs.currencies import currency_code, currency_number
 from gigsignal.inputs.funnel import MIXED_CURRENCIES, TRAINS
 from gigsignal.inputs.tables import OWN_POST, PERIOD, REFUSED, ROW_STATUS, USED
 from gigsignal.settings.input_tables import MAX_BIDS_PER_POST, MAX_CONTRACTS_PER_CONTRACTOR
+
+
+def status_by_counts(size: Column, hires: Column) -> Column:
+    """The status of a pool that has no other fault."""
+    return (
+        F.when(size == 0, "no bids")
+        .when(size == 1, "one bid")
+        .when(hires == 0, "no hire")
+        .when(hires > 1, "several hires")
+        .otherwise(TRAINS)
+    )
 
 
 def form_pools(posts: DataFrame, bids: DataFrame, unconverted: Sequence[str]) -> DataFrame:
@@ -31,11 +42,7 @@ def form_pools(posts: DataFrame, bids: DataFrame, unconverted: Sequence[str]) ->
         F.when(F.col("bid_currency") != F.col("last_bid_currency"), MIXED_CURRENCIES)
         .when(F.col("has_refused_bid"), "a refused bid")
         .when(F.col("has_self_hire"), "a self-hire")
-        .when(size == 0, "no bids")
-        .when(size == 1, "one bid")
-        .when(hires == 0, "no hire")
-        .when(hires > 1, "several hires")
-        .otherwise(TRAINS)
+        .otherwise(status_by_counts(size, hires))
     )
     currency = F.coalesce(currency_number(unconverted), "bid_currency")
     # A budget says nothing about prices in another currency.

@@ -39,6 +39,7 @@ METRICS = Table(
         "high": ("double", "The upper end of its 95% bootstrap interval"),
     },
     kept_by="run_id",
+    key=("run_id", "model", "category", "split", "metric"),
 )
 POOLS = Table(
     "pools",
@@ -63,5 +64,6 @@ REJECTS = Table(
         "contractor_id": ("string", "Whose row it is, where that could be read"),
         **RUN_ID,
     },
+    key=("source", "reason", "row"),
 )
 TABLES = (MODELS, METRICS, POOLS, REJECTS)
