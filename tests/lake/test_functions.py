@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 import gigsignal
-from gigsignal.lake.ranking_sql import definition
+from gigsignal.models.kind import FunctionContext
+from gigsignal.reputation.ranking_sql import definition
 
 FIGURES = ["contractor_id", "rank", "expected_rating", "cautious_rating", "score", "evidence", "skill_contracts"]
 
@@ -39,7 +40,8 @@ def test_an_alias_is_its_skill_and_a_misspelling_ranks_nobody(spark, query, publ
     aliased = copy(published)
     aliased.run = published.run.model_copy(update={"settings": {"inputs": {"skill_aliases": {"p'h\\p;{}": "php"}}}})
     tables = {name: published.place.identifier(name) for name in published.run.table_versions}
-    spark.sql(f"CREATE OR REPLACE TEMPORARY {definition('expertise', 'expertise', tables, aliased.run)}")
+    context = FunctionContext(tables, aliased.run.reputation_model_id, 2, aliased.run.skill_aliases)
+    spark.sql(f"CREATE OR REPLACE TEMPORARY {definition('expertise', 'expertise', context)}")
     in_sql = query("SELECT * FROM expertise(:skills)", skills=["P'H\\P;{}", "php"])
     assert_same_figures(in_sql, gigsignal.expertise(published, ["php"]), FIGURES)
     assert_same_figures(in_sql, gigsignal.expertise(aliased, ["P'H\\P;{}"]), FIGURES)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gigsignal.spark.tables import Table
 
@@ -16,12 +16,24 @@ if TYPE_CHECKING:
     from gigsignal.settings.root import Settings
 
 
+class FunctionContext(NamedTuple):
+    """What a SQL function's text is made from."""
+
+    tables: Mapping[str, str]
+    """A subquery for each table that the published run has."""
+    model_id: str | None
+    format_version: int
+    skill_aliases: Mapping[str, str]
+
+
 class ModelKind(ABC):
     """Readers of the output load every kind, so a kind imports Spark and its own libraries only inside its methods."""
 
     name: str
     tables: Sequence[Table]
     """The output tables that only this kind fills."""
+    functions: Sequence[str] = ()
+    """The names of its SQL functions."""
 
     @abstractmethod
     def obstacle(self, market: Market, settings: Settings) -> str | None:
@@ -42,6 +54,10 @@ class ModelKind(ABC):
     @abstractmethod
     def audit(self, tables: Mapping[str, DataFrame], market: Market) -> dict[str, bool]:
         """Sentences that must be true of the tables before they are published, and whether each is."""
+
+    def define(self, function: str, identifier: str, context: FunctionContext) -> str:
+        """The SQL that follows CREATE, for one of its `functions`."""
+        raise NotImplementedError
 
     def after_forgetting(self, tables: Mapping[str, DataFrame], contractor_ids: Sequence[str]) -> dict[str, DataFrame]:
         """Any table in which other rows change when these contractors' rows go, as it must be afterwards."""

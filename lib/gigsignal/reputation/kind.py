@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
-from gigsignal.models.kind import ModelKind
+from gigsignal.models.kind import FunctionContext, ModelKind
+from gigsignal.reputation.ranking_sql import FUNCTIONS, definition
 from gigsignal.reputation.tables import TABLES
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Reputation(ModelKind):
-    name, tables = "reputation", TABLES
+    name, tables, functions = "reputation", TABLES, FUNCTIONS
 
     def obstacle(self, market: Market, settings: Settings) -> str | None:
         if not market.rows["contracts"]:
@@ -34,6 +35,9 @@ class Reputation(ModelKind):
         from gigsignal.reputation.stages import SCORE_CONTRACTORS
 
         return SCORE_CONTRACTORS
+
+    def define(self, function: str, identifier: str, context: FunctionContext) -> str:
+        return definition(function, identifier, context)
 
     def audit(self, tables: Mapping[str, DataFrame], market: Market) -> dict[str, bool]:
         scored = ("reputations", "skill_reputations", "task_predictions")

@@ -1,9 +1,8 @@
 """The text of the SQL functions `expertise` and `shortlist`. `answers/expertise.py` computes the same in Python."""
 
-from collections.abc import Mapping
 from importlib.resources import files
 
-from gigsignal.lake.runs import RunRecord
+from gigsignal.models.kind import FunctionContext
 from gigsignal.reputation.scale import CAUTION, CONSTANTS, NO_MARGIN, score_sql, within_scale_sql
 from gigsignal.spark.sql_text import literal
 
@@ -75,16 +74,15 @@ _FORMAT_1_TABLES = {
 }
 
 
-def definition(name: str, identifier: str, tables: Mapping[str, str], run: RunRecord) -> str:
-    """What follows CREATE. `tables` holds a subquery for each table that the run has."""
-    is_format_1 = run.format_version == 1
+def definition(name: str, identifier: str, context: FunctionContext) -> str:
+    tables, is_format_1, aliases = context.tables, context.format_version == 1, {"": "", **context.skill_aliases}
     if is_format_1:
         tables = {**tables, **{table: query.format(**tables) for table, query in _FORMAT_1_TABLES.items()}}
     constants = [*CONSTANTS, "entry_uncertainty", "no_skill_offset"]
     estimates = _ESTIMATES.format(
         **tables,
-        model_id=run.model_id("reputation"),
-        aliases=f"map({', '.join(literal(text) for pair in {'': '', **run.skill_aliases}.items() for text in pair)})",
+        model_id=context.model_id,
+        aliases=f"map({', '.join(literal(text) for pair in aliases.items() for text in pair)})",
         spaces=literal(r"[\s\p{Z}]+"),
         constants=", ".join(f"max({constant}) AS {constant}" for constant in constants),
     )
@@ -94,7 +92,7 @@ def definition(name: str, identifier: str, tables: Mapping[str, str], run: RunRe
         constants=", ".join(CONSTANTS),
     )
     expected, cautious = (within_scale_sql(level, *CONSTANTS[:3]) for level in ("expected", "cautious"))
-    template = files("gigsignal.lake").joinpath("functions.sql").read_text().split(";")[FUNCTIONS.index(name)]
+    template = files("gigsignal.reputation").joinpath("functions.sql").read_text().split(";")[FUNCTIONS.index(name)]
     return template.format(
         **tables,
         name=identifier,
