@@ -22,7 +22,7 @@ from gigsignal.spark.work import Store
 FrameFunction = Callable[[pd.DataFrame], pd.DataFrame]
 Progress = Callable[[str], None]
 
-BLEND_CONTRACTS = 200_000
+BLEND_CONTRACTS = 100_000
 """The blend is fitted in one task, to a sample of at most this many contracts."""
 
 _CONTRACTS_PER_BUCKET = 50_000

@@ -11,46 +11,50 @@ FUNCTIONS = ("expertise", "shortlist")
 # From the skill set in `asked`, and the rows of `reputations` in `candidates`, to the terms of each contractor's level.
 _ESTIMATES = """
   names AS (
-    SELECT DISTINCT coalesce(try_element_at({aliases}, name), name) AS skill
-    FROM (SELECT lower(trim(regexp_replace(given, {spaces}, ' '))) AS name FROM asked, LATERAL explode(skills) e(given))
-    WHERE name != ''
+    SELECT array_except(transform(
+      transform(coalesce(skills, array()), given -> lower(trim(regexp_replace(given, {spaces}, ' ')))),
+      name -> coalesce(try_element_at({aliases}, name), name)
+    ), array('', NULL)) AS names
+    FROM asked
   ),
   placed AS (
-    SELECT skill, competency_id, weight, rating_offset
-    FROM names LEFT JOIN (SELECT * FROM {skills} WHERE model_id = '{model_id}') USING (skill)
+    SELECT /*+ COALESCE(1) */ competency_id, skill, weight, rating_offset
+    FROM {skills} JOIN names ON array_contains(names, skill) WHERE model_id = '{model_id}'
   ),
-  model AS (SELECT * FROM {competencies} WHERE model_id = '{model_id}'),
-  mixture AS (
-    SELECT competency_id, coalesce(avg(weight), max(share)) AS weight
-    FROM model LEFT JOIN placed USING (competency_id) GROUP BY competency_id
-  ),
-  constants AS (
-    SELECT * FROM (
-      SELECT count(DISTINCT if(weight IS NULL, NULL, skill)) AS known_skills, avg(rating_offset) AS skills_offset,
-        sort_array(collect_list(if(weight IS NULL, skill, NULL))) AS unknown_skills
-      FROM placed
-    ) CROSS JOIN (
-      SELECT sum(weight * entry_level) AS entry_level, {constants} FROM model JOIN mixture USING (competency_id)
+  model AS (
+    SELECT /*+ COALESCE(1) */ * FROM (
+      SELECT /*+ BROADCAST(known) */ c.*, names, coalesce(known.weight, share) AS weight,
+        coalesce(known.rating_offset, no_skill_offset) AS rating_offset, coalesce(known.skills, array()) AS known
+      FROM {competencies} c CROSS JOIN names LEFT JOIN (
+        SELECT competency_id, avg(weight) AS weight, avg(rating_offset) AS rating_offset, collect_list(skill) AS skills
+        FROM placed GROUP BY competency_id
+      ) known ON known.competency_id = c.competency_id
+      WHERE model_id = '{model_id}'
     )
   ),
+  constants AS (
+    SELECT sum(weight * entry_level) AS entry_level, max(size(known)) AS known_skills,
+      max(sort_array(array_except(names, known))) AS unknown_skills, {constants}
+    FROM model
+  ),
   in_competencies AS (
-    SELECT /*+ BROADCAST(mixture) */ contractor_id, sum(weight * level) AS mixed_level,
+    SELECT /*+ BROADCAST(model) */ contractor_id, sum(weight * level) AS mixed_level,
       sum(weight * uncertainty * uncertainty) AS variance, sum(weight * evidence) AS mixed_evidence,
       max(last_task_at) AS last_task_at, max(overall_shift) AS overall_shift,
       max(overall_variance_explained) AS overall_explained
-    FROM candidates JOIN mixture USING (competency_id) GROUP BY contractor_id
+    FROM candidates JOIN model USING (competency_id) GROUP BY contractor_id
   ),
   in_skills AS (
     SELECT /*+ BROADCAST(names) */ contractor_id, sum(level_shift) AS shift, sum(variance_explained) AS explained,
       size(array_distinct(flatten(collect_list(contract_numbers)))) AS contracts
-    FROM {skill_reputations} JOIN names USING (skill) GROUP BY contractor_id
+    FROM {skill_reputations} JOIN names ON array_contains(names, skill) GROUP BY contractor_id
   )"""
 _FINISHED = """
       coalesce(mixed_level, entry_level)
         + coalesce(if(known_skills = 0, overall_shift, shift / known_skills), 0) AS level,
       sqrt(coalesce(variance, entry_uncertainty * entry_uncertainty)
         - coalesce(if(known_skills = 0, overall_explained, explained / known_skills), 0)) AS uncertainty,
-      level + coalesce(skills_offset, no_skill_offset) AS expected, expected - {caution} * uncertainty AS cautious,
+      level + rating_offset AS expected, expected - {caution} * uncertainty AS cautious,
       coalesce(mixed_evidence, 0) AS evidence, coalesce(contracts, {no_contracts}) AS skill_contracts,
       last_task_at, unknown_skills, {constants}"""
 # Levels are rounded so that the order of a sum cannot break a tie. A hash breaks it, so that no id is favoured.
@@ -78,7 +82,7 @@ def definition(name: str, identifier: str, context: FunctionContext) -> str:
     tables, is_format_1, aliases = context.tables, context.format_version == 1, {"": "", **context.skill_aliases}
     if is_format_1:
         tables = {**tables, **{table: query.format(**tables) for table, query in _FORMAT_1_TABLES.items()}}
-    constants = [*CONSTANTS, "entry_uncertainty", "no_skill_offset"]
+    constants = [*CONSTANTS, "entry_uncertainty", "rating_offset"]
     estimates = _ESTIMATES.format(
         **tables,
         model_id=context.model_id,
