@@ -26,6 +26,7 @@ ARRAYS: dict[str, tuple[type, int]] = {
     # Flags are bytes, because numpy 1, which stock Petastorm needs, cannot load a schema that names numpy 2's bool.
     "hourly": (np.uint8, 1),
     "completed": (np.uint8, 1),
+    "cluster": (np.int64, 1),
 }
 """The fields of `Pools`, with the type and the number of axes of each. Petastorm stores them in numpy's file format."""
 POST_COLUMNS = BID_SCORES.types("post_id", "category", "split", "posted_at")

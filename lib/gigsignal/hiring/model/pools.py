@@ -34,6 +34,8 @@ class Pools:
     """bool [P]."""
     completed: np.ndarray
     """bool [P]: whether the winner completed the job."""
+    cluster: np.ndarray
+    """int64 [P]: pools with the same number, unless it is 0, are not independent of each other."""
 
     @classmethod
     def of(
@@ -45,6 +47,7 @@ class Pools:
         budget: ArrayLike = np.nan,
         hourly: ArrayLike = False,
         completed: ArrayLike = True,
+        cluster: ArrayLike = 0,
     ) -> "Pools":
         """Scales `values` before rounding them to float32. A single value stands for every pool."""
         counts = np.asarray(sizes, np.int32)
@@ -64,6 +67,7 @@ class Pools:
             column(np.clip(budget, -_LARGEST_VALUE, _LARGEST_VALUE), np.float32),
             column(hourly, bool),
             column(completed, bool),
+            column(cluster, np.int64),
         )
 
     @classmethod
