@@ -49,7 +49,8 @@ def study(
 
     if only not in (None, "hiring", "reputation"):
         raise SettingsError(f"--only takes hiring or reputation, not {only}.")
-    with open_run(settings, spark, frames) as opened:
+    hiring = settings.hiring.model_copy(update={"country_match": "paper"})
+    with open_run(settings.model_copy(update={"hiring": hiring}), spark, frames) as opened:
         return run_studies(opened, only)
 
 

@@ -86,7 +86,7 @@ def fit_trees(market: Market, seed: int) -> Callable[[Pools], np.ndarray]:
 
 def fit_paper_recipe(market: Market, seed: int, max_epochs: int) -> Curve:
     """One network for all categories, on the paper's attributes."""
-    columns = [market.attributes.index(name) for name in paper_attributes(market.attributes, [])]
+    columns = [market.attributes.index(name) for name in paper_attributes(market.attributes)]
     data = [on_device(market.pools[split], "cpu", columns) for split in ("train", "validation")]
     next(plain_epochs(data[1], data[1], seed))  # torch.optim's imports are not the recipe's fault.
     start, curve = time.perf_counter(), []

@@ -11,10 +11,12 @@ import pandas as pd
 import pyarrow.dataset
 
 from gigsignal.hiring.blocks import PoolBlock, decode_rows, to_pools
+from gigsignal.hiring.model.bidding import Posts
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.settings.group import SPLITS
 
 _FIELDS = [field.name for field in fields(Pools)]
+_REAL = {"topcoder": "ratings.scale=[0,100]", "physics": "hiring.split_by=time"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Market:
 
 
 def add_market_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("market", nargs="?", choices=["simulated", "topcoder"], default="simulated")
+    parser.add_argument("market", nargs="?", choices=["simulated", *_REAL], default="simulated")
     parser.add_argument("--posts", type=int, default=200_000, help="of the simulated market")
     parser.add_argument("--seed", type=int, default=0, help="of the simulated market, the split and the models")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the pools, so that a rerun needs no Spark")
@@ -52,14 +54,19 @@ def _build(options: argparse.Namespace, scratch: Path) -> dict[str, np.ndarray]:
     if options.market == "simulated":
         simulate(folder, options.posts, options.seed)
     else:
-        folder, overrides = Path(os.environ["GIGSIGNAL_REAL_DATA"]) / "topcoder", [*overrides, "ratings.scale=[0,100]"]
+        folder = Path(os.environ["GIGSIGNAL_REAL_DATA"]) / options.market
+        overrides.append(_REAL[options.market])
     with open_run(load_settings(overrides=overrides, input=str(folder), output=str(scratch / "output"))) as run:
         dataset = run.features()
         arrays = {"attributes": np.array(dataset.design.attributes)}
         rows = decode_rows(pyarrow.dataset.dataset(f"{dataset.work.location}/blocks").to_batches())
         blocks = sorted(map(PoolBlock.from_cells, rows), key=lambda block: block.number)
     for split in SPLITS:
-        pools = Pools.concatenate([block.pools for block in blocks if block.part == split])
+        own = [Posts(block.pools, block.bidding) for block in blocks if block.part == split]
+        if split == "test":  # Only pools with exactly one hire are judged.
+            pools = Pools.concatenate([posts.pools.take(posts.pools.winner >= 0) for posts in own])
+        else:
+            pools = Pools.concatenate([posts.choices(by_employer=False) for posts in own])
         arrays |= {f"{split}_{name}": getattr(pools, name) for name in _FIELDS}
         arrays[f"{split}_category"] = pools.category.astype(str)
     if options.market == "simulated":

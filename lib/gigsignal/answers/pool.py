@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from gigsignal.answers.text import amount, printable
 from gigsignal.errors import GigsignalError
+from gigsignal.hiring.labels import feature_types, from_feature
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.lake.published import Published
+from gigsignal.settings.own_columns import OwnColumn
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,10 @@ class Pool:
         if posts.empty:
             raise GigsignalError(f"There is no post {post_id!r} in {published.place}.")
         model = HiringModel.from_dict(published.parameters(model_id)["model"])
-        bids = published.table("bid_features", ["contractor_id", *model.attributes], post_id=[post_id])
+        bids = published.table("bid_features", ["contractor_id", *feature_types(model.attributes)], post_id=[post_id])
         if bids.empty:
             raise GigsignalError(f"Post {post_id!r} has no bids.")
-        return cls(posts.iloc[0], bids.set_index("contractor_id").sort_index(), model)
+        return cls(posts.iloc[0], as_attributes(bids.set_index("contractor_id").sort_index(), model.attributes), model)
 
     def utilities(self, variants: np.ndarray) -> np.ndarray:
         """[V, bids] for V variants [V, bids, attributes] of the pool. Each is scaled afresh, as in scoring."""
@@ -44,6 +47,13 @@ class Pool:
             hourly=self.post.price_type == "hourly",
         )
         return self.model.utilities(pools, [self.model.chosen])[self.model.chosen].reshape(count, bids)
+
+
+def as_attributes(features: pd.DataFrame, attributes: list[str]) -> pd.DataFrame:
+    """Rows of `bid_features`, with each column of labels as the model reads it."""
+    columns = pa.Table.from_pandas(features, preserve_index=False)
+    values = {name: from_feature(name, columns[OwnColumn.behind(name).feature]) for name in attributes}
+    return pd.DataFrame(values, features.index)
 
 
 def skills_of(post: pd.Series) -> list[str]:

@@ -2,16 +2,19 @@
 
 import pandas as pd
 
-from gigsignal.answers.pool import Pool, skills_of
+from gigsignal.answers.pool import Pool, as_attributes, skills_of
 from gigsignal.answers.text import amount
 from gigsignal.errors import GigsignalError
+from gigsignal.hiring.labels import feature_types
 from gigsignal.lake.published import Published
 from gigsignal.settings.attributes import BY_COUNTRY
 
-_COUNTS = ["job_count", "review_count"]
+_COUNTS = ["job_count", "review_count", "pools_entered"]
 """These counts never fall, so the bid with the highest is the contractor's latest."""
-_SKILL_MATCHES = ["profile_skill_match", "history_skill_match"]
-_ASSUMED_POOL_MEDIAN = ["period_days", *BY_COUNTRY]
+_SKILL_MATCHES = ["profile_skill_match", "history_skill_match", "skill_hire_record", "skill_set_hire_record"]
+_IN_CATEGORY = ["earning_score", "category_hire_record"]
+_ASSUMED_OVERALL_RATING = ["category_rating", "skill_rating"]
+_ASSUMED_POOL_MEDIAN = ["period_days", "hours_after_post", *BY_COUNTRY]
 _ASSUMED_ZERO = ["invited", "rehires"]
 
 
@@ -19,7 +22,7 @@ def unmade_bid(published: Published, pool: Pool, contractor_id: str) -> tuple[pd
     """Returns the bid's attributes, and a note on what was assumed. The caller sets the price attributes."""
     attributes = pool.attributes.columns
     # A busy bidder appears in every Parquet row group, so only a few columns are read for all their bids.
-    scanned = attributes.intersection([*_COUNTS, *_SKILL_MATCHES, "earning_score"])
+    scanned = attributes.intersection([*_COUNTS, *_SKILL_MATCHES, *_IN_CATEGORY])
     bids = published.table("bid_features", ["post_id", *scanned], contractor_id=[contractor_id])
     if bids.empty:
         raise GigsignalError(
@@ -30,11 +33,19 @@ def unmade_bid(published: Published, pool: Pool, contractor_id: str) -> tuple[pd
     posts = posts.set_index("post_id").loc[bids.post_id].reset_index()
 
     latest = {"post_id": [bids.post_id.iloc[-1]], "contractor_id": [contractor_id]}
-    bid = published.table("bid_features", list(attributes), **latest).iloc[0].copy()
+    bid = (
+        as_attributes(published.table("bid_features", list(feature_types(attributes)), **latest), list(attributes))
+        .iloc[0]
+        .copy()
+    )
     assumed = ["the profile and history of their latest bid"]
-    if "earning_score" in attributes:
-        in_category = posts.category.fillna("") == (pool.post.category or "")
-        bid["earning_score"] = max([0, *bids.earning_score[in_category].dropna()])
+    in_category = posts.category.fillna("") == (pool.post.category or "")
+    for name in attributes.intersection(_IN_CATEGORY):
+        bid[name] = [0, *bids[name][in_category].dropna()][-1]
+    for name in attributes.intersection(_ASSUMED_OVERALL_RATING):
+        bid[name] = bid.get("overall_reputation", bid[name])
+    of_post = attributes[attributes.str.startswith("posts.")]
+    bid[of_post] = pool.attributes[of_post].iloc[0]
     if matches := list(attributes.intersection(_SKILL_MATCHES)):
         bid[matches] = _skill_matches(bids[matches], posts, skills_of(pool.post))
         assumed.append(f"{_listed(bid[matches])}, from their bids on posts with these skills")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from gigsignal.inputs.funnel import TRAINS
 from gigsignal.settings.attributes import ATTRIBUTES, BY_COUNTRY, DROPPED
+from gigsignal.settings.own_columns import OwnColumn
 
 if TYPE_CHECKING:
     from gigsignal.inputs.market import Market
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 def unmet_needs(market: Market, attribute: str) -> list[str]:
     """The input columns that an attribute needs and that hold no value."""
     if attribute not in ATTRIBUTES:
-        return [] if market.has(f"bids.{attribute}") else [f"bids.{attribute}"]
+        own = OwnColumn.behind(attribute)
+        return [] if market.has(column := f"{own.table}.{own.name}") else [column]
     unmet = [column for column in ATTRIBUTES[attribute].needs if not market.has(column)]
     if ATTRIBUTES[attribute].from_history and not (market.has("bids.bid_at") or market.has("posts.posted_at")):
         unmet.append("bids.bid_at")
@@ -25,7 +27,8 @@ def unmet_needs(market: Market, attribute: str) -> list[str]:
 def wanted_attributes(settings: Settings) -> list[str]:
     excluded = settings.hiring.exclude_features
     excluded += BY_COUNTRY if "country_match" in excluded else ()
-    return [name for name in (*ATTRIBUTES, *settings.hiring.extra_features) if name not in excluded]
+    own = [column.attribute for column in settings.hiring.own_columns()]
+    return [name for name in (*ATTRIBUTES, *own) if name not in excluded]
 
 
 def hiring_obstacle(market: Market, settings: Settings) -> str | None:
@@ -33,16 +36,18 @@ def hiring_obstacle(market: Market, settings: Settings) -> str | None:
     if not market.rows["bids"]:
         return "there are no bids"
     if all(unmet_needs(market, name) for name in wanted_attributes(settings)):
-        return "no attribute is left. Give more columns, or list numeric columns of bids in hiring.extra_features"
+        return "no attribute is left. Give more columns, or list your own in hiring.extra_features"
     if not market.has("bids.hired"):
         return "bids has no column hired, or it is empty. Map it in inputs.bids.columns.hired"
     if not market.funnel.pools.get(TRAINS):
-        return "no pool has two or more bids, exactly one hire and no refused bid"
+        return "no closed pool has a hire, a bid that was not hired, and no refused bid"
     if market.funnel.unconverted and settings.hiring.scaling == "none" and "price" in wanted_attributes(settings):
         return (
             "with hiring.scaling none, one coefficient weighs every price, and no exchange_rate converts "
             f"{', '.join(market.funnel.unconverted)}"
         )
+    if settings.hiring.cluster_by == "employer" and not market.has("posts.employer_id"):
+        return "hiring.cluster_by is employer, and posts has no column employer_id, or it is empty"
     return None
 
 

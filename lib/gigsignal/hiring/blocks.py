@@ -7,15 +7,16 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pyarrow as pa
 
+from gigsignal.hiring.model.bidding import Bidding, Posts
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.tables import BID_SCORES
+from gigsignal.hiring.tables import BID_FEATURES, BID_SCORES
 from gigsignal.spark.sql_text import list_of
 
 POOLS_PER_BLOCK = 2000
 NEW, UNUSED = "new", "unused"
 """The parts beside the three splits: pools that arrived or were decided after training, and the rest."""
 
-ARRAYS: dict[str, tuple[type, int]] = {
+_POOL_ARRAYS: dict[str, tuple[type, int]] = {
     "sizes": (np.int32, 1),
     "values": (np.float64, 2),
     "scaled": (np.float32, 2),
@@ -26,12 +27,18 @@ ARRAYS: dict[str, tuple[type, int]] = {
     # Flags are bytes, because numpy 1, which stock Petastorm needs, cannot load a schema that names numpy 2's bool.
     "hourly": (np.uint8, 1),
     "completed": (np.uint8, 1),
-    "cluster": (np.int64, 1),
 }
-"""The fields of `Pools`, with the type and the number of axes of each. Petastorm stores them in numpy's file format."""
+_BIDDING_TYPES = {
+    **dict.fromkeys(("hired", "fill_use", "trial_use", "trial_fill_use"), np.uint8),
+    **dict.fromkeys(("bid_day", "trial_country_match"), np.float32),
+    "employer": np.int64,
+}
+ARRAYS = _POOL_ARRAYS | {field.name: (_BIDDING_TYPES.get(field.name, np.float64), 1) for field in fields(Bidding)}
+"""The fields of `Pools` and `Bidding`, with their types and numbers of axes. They are stored in numpy's format."""
 POST_COLUMNS = BID_SCORES.types("post_id", "category", "split", "posted_at")
-BID_COLUMNS = BID_SCORES.types("contractor_id", "hired") | {"country": "string"}
-COLUMNS = {"part": "string", "block": "bigint", **dict.fromkeys(ARRAYS, "binary")}
+BID_COLUMNS = BID_SCORES.types("contractor_id", "hired") | BID_FEATURES.types("bid_at") | {"country": "string"}
+COLUMNS = {"part": "string", "block": "bigint", "bucket": "bigint", "in_trial": "boolean"}
+COLUMNS |= dict.fromkeys(ARRAYS, "binary")
 COLUMNS |= {"posts": list_of(POST_COLUMNS), "bids": list_of(BID_COLUMNS)}
 
 
@@ -39,22 +46,27 @@ COLUMNS |= {"posts": list_of(POST_COLUMNS), "bids": list_of(BID_COLUMNS)}
 class PoolBlock:
     part: str
     number: int
+    bucket: int
+    """The bucket that it was packed in. A bucket's posts are a fair sample of their period's."""
     pools: Pools
+    bidding: Bidding
     values: np.ndarray
     """The attributes at full precision, as they are published."""
     posts: pa.Table
     bids: pa.Table
 
     def to_row(self) -> pa.Table:
-        arrays = {field.name: getattr(self.pools, field.name) for field in fields(Pools)} | {"values": self.values}
+        arrays = vars(self.pools) | vars(self.bidding) | {"values": self.values}
         cells = {name: [_save(arrays[name].astype(dtype, copy=False))] for name, (dtype, _) in ARRAYS.items()}
         lists = {"posts": as_lists(self.posts), "bids": as_lists(self.bids)}
-        return pa.table({"part": [self.part], "block": [self.number], **cells, **lists})
+        in_trial = bool(self.bidding.trial_use.any() or self.bidding.trial_fill_use.any())
+        keys = {"part": [self.part], "block": [self.number], "bucket": [self.bucket], "in_trial": [in_trial]}
+        return pa.table(keys | cells | lists)
 
     @classmethod
     def from_cells(cls, cells: Mapping) -> "PoolBlock":
-        posts, bids = cells["posts"], cells["bids"]
-        return cls(cells["part"], cells["block"], to_pools(cells), cells["values"], posts, bids)
+        part, number, bucket, posts = cells["part"], cells["block"], cells["bucket"], to_posts(cells)
+        return cls(part, number, bucket, posts.pools, posts.bidding, cells["values"], cells["posts"], cells["bids"])
 
     def for_each_bid(self, name: str) -> pa.ChunkedArray:
         """A column of `posts`, repeated for each of the post's bids."""
@@ -76,7 +88,12 @@ def decode_rows(batches: Iterable[pa.RecordBatch]) -> Iterator[dict]:
 
 def to_pools(arrays: Mapping[str, np.ndarray]) -> Pools:
     types = {"values": np.float32, "category": object, "hourly": bool, "completed": bool}
-    return Pools(**{name: arrays[name].astype(types[name]) if name in types else arrays[name] for name in ARRAYS})
+    own = {name: arrays[name].astype(types[name]) if name in types else arrays[name] for name in _POOL_ARRAYS}
+    return Pools(**own, cluster=np.zeros(len(own["sizes"]), np.int64))
+
+
+def to_posts(arrays: Mapping[str, np.ndarray]) -> Posts:
+    return Posts(to_pools(arrays), Bidding(*(arrays[field.name] for field in fields(Bidding))))
 
 
 def as_lists(rows: pa.Table, sizes: np.ndarray | None = None) -> pa.ListArray:

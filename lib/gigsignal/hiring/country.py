@@ -1,46 +1,62 @@
-"""Country match: how much more often than by chance two countries meet in a category's hires."""
+"""Country match: how a pair of countries fares, against the hires that its bids would get by chance."""
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaln
 
 FOLDS = 5
 NO_FOLD = FOLDS
 """The fold of a pool that does not train, so that its hire is never counted."""
 PAIR = ["category", "employer_country", "country"]
-_PRIOR_HIRES = 5
-"""Added to both the observed and the expected hires, which draws a rare pair toward 0."""
-_MARGINS = np.array([[1, 1, 1], [1, 1, 0], [1, 0, 1], [1, 0, 0]])
-"""Within a category, hires are counted by the pair of countries, by each country alone, and in all."""
 
-Hires = list[tuple[str, str, str, int, int]]
-"""Category, employer's country, contractor's country, fold, and the hires of training pools that had them."""
+Matches = list[tuple[list[str], list[float]]]
+"""Each cell's values of the last few of `PAIR`, and its match as each fold, and then `NO_FOLD`, sees it."""
+
+_LEVELS = (PAIR[2:], PAIR[1:], PAIR)
+"""Each level's cells are drawn toward the cell of the level before."""
+_PRIOR_HIRES = 5.0 * 2 ** np.arange(10)
+_FEWEST_EXPECTED = 1
+"""A cell with fewer expected hires would hardly differ from the level before, so it is not stored."""
+
+
+def estimate_matches(counts: pd.DataFrame) -> Matches:
+    """`counts` has `PAIR`, `fold`, and the `hires` and `expected` hires of the training pools' bids."""
+    in_fold = counts.fold.to_numpy()[:, None] == np.arange(FOLDS + 1)
+    hires, expected = (counts[name].to_numpy(float)[:, None] * ~in_fold for name in ("hires", "expected"))
+    ratio, matches = np.ones(hires.shape), Matches()
+    for keys in _LEVELS if len(counts) else ():
+        cell, cells = pd.MultiIndex.from_frame(counts[keys]).factorize(sort=True)
+        observed, by_chance, foreseen = (
+            pd.DataFrame(values).groupby(cell).sum().to_numpy() for values in (hires, expected, expected * ratio)
+        )
+        is_stored = by_chance[:, NO_FOLD] >= _FEWEST_EXPECTED
+        prior = _likeliest_prior(observed, foreseen)
+        ratio *= np.where(is_stored[:, None], (observed + prior) / (foreseen + prior), 1)[cell]
+        values = np.log(ratio[np.unique(cell, return_index=True)[1]]).round(4)
+        matches += zip(map(list, cells[is_stored]), values[is_stored].tolist(), strict=True)
+    return matches
+
+
+def _likeliest_prior(observed: np.ndarray, foreseen: np.ndarray) -> np.ndarray:
+    """For each fold, how many hires to add to both counts. The less that cells truly differ, the more it is."""
+    likelihoods = [
+        (gammaln(observed + k) - gammaln(k) + k * np.log(k) - (observed + k) * np.log(foreseen + k)).sum(axis=0)
+        for k in _PRIOR_HIRES
+    ]
+    return _PRIOR_HIRES[np.argmax(likelihoods, axis=0)]
 
 
 class CountryMatch:
-    """The counts of hires by country, kept as arrays that are cheap to send to the executors."""
-
-    def __init__(self, hires: Hires) -> None:
-        counted = pd.DataFrame(hires, columns=[*PAIR, "fold", "hires"])
-        self._names = [pd.Index(counted[name].unique()) for name in PAIR]
-        self._counts = []
-        for keys in self._keys(counted):
-            rows, distinct = pd.factorize(keys)
-            by_fold = np.zeros((len(distinct) + 1, FOLDS + 1))  # the last row is for any other key
-            np.add.at(by_fold, (rows, counted.fold.to_numpy(int)), counted.hires.to_numpy(float))
-            self._counts.append((pd.Index(distinct), by_fold.sum(axis=1, keepdims=True) - by_fold))
+    def __init__(self, matches: Matches) -> None:
+        self._matches = {tuple(cell): by_fold for cell, by_fold in matches}
 
     def of(self, bids: pd.DataFrame) -> np.ndarray:
-        """The match of each bid, from the hires of the other folds. `bids` has the columns `PAIR` and `fold`."""
-        together, employer, contractor, everyone = (
-            outside_fold[known.get_indexer(keys), bids.fold]
-            for (known, outside_fold), keys in zip(self._counts, self._keys(bids), strict=True)
-        )
-        expected = employer * contractor / np.maximum(everyone, 1)
-        match = np.log((together + _PRIOR_HIRES) / (expected + _PRIOR_HIRES))
-        return np.where(bids.employer_country.isna() | bids.country.isna(), np.nan, match)
+        """The match of each bid, from the other folds' pools. `bids` has the columns `PAIR` and `fold`."""
+        groups = bids.groupby(PAIR, observed=True, dropna=False, sort=False).ngroup().to_numpy()
+        cells = bids[PAIR].iloc[np.unique(groups, return_index=True)[1]].to_numpy(object)
+        by_fold = np.array([self._finest(*cell) for cell in cells]).reshape(-1, FOLDS + 1)
+        return np.where(bids.employer_country.isna() | bids.country.isna(), np.nan, by_fold[groups, bids.fold])
 
-    def _keys(self, rows: pd.DataFrame) -> list[np.ndarray]:
-        """For each margin, a number for each row."""
-        codes = np.array([names.get_indexer(rows[name]) + 1 for name, names in zip(PAIR, self._names, strict=True)])
-        sizes = [len(names) + 1 for names in self._names]
-        return [np.ravel_multi_index(tuple(codes * margin[:, None]), sizes) for margin in _MARGINS]
+    def _finest(self, *cell: str) -> list[float]:
+        known = (self._matches.get(cell[-len(keys) :]) for keys in reversed(_LEVELS))
+        return next(filter(None, known), [0.0] * (FOLDS + 1))

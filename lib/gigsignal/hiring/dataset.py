@@ -1,17 +1,20 @@
 """The Petastorm dataset: a Parquet table that Spark writes, with a row group for each block of pools."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from pyspark.sql import DataFrame
 
 from gigsignal.errors import GigsignalError
-from gigsignal.hiring.blocks import ARRAYS, to_pools
-from gigsignal.hiring.design import FeatureDesign
-from gigsignal.hiring.features import assign_splits, pool_blocks
-from gigsignal.hiring.model.pools import Pools
+from gigsignal.hiring.blocks import ARRAYS, to_posts
+from gigsignal.hiring.design import FeatureDesign, TrialDesign
+from gigsignal.hiring.features import pool_blocks
+from gigsignal.hiring.model.bidding import Posts
+from gigsignal.hiring.model.pools import PoolSource
+from gigsignal.hiring.splits import assign_splits
 from gigsignal.inputs.market import Market
 from gigsignal.spark import storage
 from gigsignal.spark.work import WorkFolder
@@ -20,16 +23,25 @@ from gigsignal.spark.work import WorkFolder
 _ROW_GROUP_FOR_EACH_ROW = {"parquet.block.size": "1", "parquet.page.size.row.check.min": "1"}
 
 
+class Listed(NamedTuple):
+    """What the driver knows of a block."""
+
+    part: str
+    block: int
+    bucket: int
+    in_trial: bool
+
+
 @dataclass(frozen=True)
-class SplitReader:
-    """One split, read through Petastorm. Calling it with an epoch number gives one pass in that epoch's order."""
+class BlockReader:
+    """Some blocks, read through Petastorm. Calling it with an epoch number gives one pass in that epoch's order."""
 
     location: str
     blocks: Sequence[tuple[int, int]]
     """Each block's number, and its position among the dataset's row groups. The numbers rise."""
     seed: int
 
-    def __call__(self, epoch: int) -> Iterator[Pools]:
+    def __call__(self, epoch: int) -> Iterator[Posts]:
         from gigsignal.hiring import petastorm_adapter
 
         if not self.blocks:
@@ -39,7 +51,7 @@ class SplitReader:
         received = []
         for row in petastorm_adapter.read_rows(*storage.filesystem(self.location), positions):
             received.append(row["block"])
-            yield to_pools(row)
+            yield to_posts(row)
         if received != list(numbers):
             raise GigsignalError(f"Petastorm gave {len(received)} of the {len(order)} blocks in {self.location}.")
 
@@ -61,29 +73,43 @@ class Dataset:
         return self.work.frame("blocks")
 
     @property
+    def listed(self) -> list[Listed]:
+        return [Listed(*block) for block in self.work.facts["blocks"]]
+
+    @property
     def pools(self) -> DataFrame:
         """The pools, with their splits."""
         if "pools" in self.work.schemas:
             return self.work.frame("pools")
         return assign_splits(self.market.pools, self.design.split)
 
-    def source(self, split: str) -> SplitReader:
-        listed = enumerate(self.work.facts["blocks"])
-        own = sorted((number, position) for position, (part, number) in listed if part == split)
-        return SplitReader(f"{self.work.location}/blocks", own, self.seed)
+    def reader(self, is_wanted: Callable[[Listed], bool]) -> BlockReader:
+        own = sorted((listed.block, position) for position, listed in enumerate(self.listed) if is_wanted(listed))
+        return BlockReader(f"{self.work.location}/blocks", own, self.seed)
+
+    def source(self, split: str) -> PoolSource:
+        """A split's pools as they are. Those with several hires have no winner."""
+        read = self.reader(lambda listed: listed.part == split)
+        return lambda epoch: (posts.pools for posts in read(epoch))
+
+    def choices(self, split: str, *, by_employer: bool) -> PoolSource:
+        """A split's pools, with one for each hire."""
+        read = self.reader(lambda listed: listed.part == split)
+        return lambda epoch: (posts.choices(by_employer=by_employer) for posts in read(epoch))
 
 
-def write_dataset(work: WorkFolder, market: Market, design: FeatureDesign, published_pools: DataFrame | None) -> None:
+def write_dataset(
+    work: WorkFolder, market: Market, design: FeatureDesign, trial: TrialDesign | None, published: DataFrame | None
+) -> None:
+    """`published` is the table `pools` of the run whose model is to score this dataset."""
     from gigsignal.hiring import petastorm_adapter
 
-    pools = assign_splits(market.pools, design.split, published_pools)
-    if (
-        published_pools is not None
-    ):  # They are stored, because publishing replaces the table that they were joined with.
+    pools = assign_splits(market.pools, design.split, published)
+    if published is not None:  # They are stored, because publishing replaces the table that they were joined with.
         pools = work.store(pools, "pools")
-    blocks = work.store(pool_blocks(market, pools, design), "blocks", **_ROW_GROUP_FOR_EACH_ROW)
+    blocks = work.store(pool_blocks(market, pools, design, trial), "blocks", **_ROW_GROUP_FOR_EACH_ROW)
     # Petastorm numbers the row groups in the order of their files' names.
-    listed = sorted(blocks.select("_metadata.file_name", "_metadata.row_index", "part", "block").collect())
+    listed = sorted(blocks.select("_metadata.file_name", "_metadata.row_index", *Listed._fields).collect())
     row_groups = Counter(block.file_name for block in listed)
     petastorm_adapter.write_metadata(*storage.filesystem(f"{work.location}/blocks"), row_groups, ARRAYS)
-    work.facts = {"design": design.to_dict(), "blocks": [(block.part, block.block) for block in listed]}
+    work.facts = {"design": design.to_dict(), "blocks": [block[2:] for block in listed]}

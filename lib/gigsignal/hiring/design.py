@@ -1,25 +1,95 @@
 """What features are made from, besides the input. Stored with the model, so that scoring makes the same ones."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from gigsignal.hiring.country import Hires
+from pyspark.sql import functions as F
+
+from gigsignal.errors import InputError
+from gigsignal.hiring.availability import unmet_needs, wanted_attributes
+from gigsignal.hiring.country import PAIR, CountryMatch, Matches, estimate_matches
+from gigsignal.hiring.country_counts import count_countries
+from gigsignal.hiring.paper_country import Hires, PaperCountryMatch
+from gigsignal.hiring.splits import Trial
+from gigsignal.history.earnings import typical_amounts
+from gigsignal.inputs.funnel import TRAINS
+from gigsignal.inputs.market import Market
 from gigsignal.models.splits import Split
+from gigsignal.settings.own_columns import OwnColumn
+from gigsignal.settings.root import Settings
+
+_MOST_LABELS = 20
+_FEWEST_HOLDERS = 5
+"""A label that fewer contractors or posts have says little, and might name a person."""
 
 
 @dataclass(frozen=True)
 class FeatureDesign:
     attributes: list[str]
     split: Split
-    country_hires: Hires
+    country_hires: Hires | None = None
+    """For the paper's country match, which a model in format 1 uses too."""
     typical_amounts: dict[str, float] | None = None
     """The unit of `earning_score`, by currency. A model in format 1 has none, and gets the amounts as they are."""
+    country_matches: Matches | None = None
+
+    @property
+    def country(self) -> CountryMatch | PaperCountryMatch:
+        if self.country_hires is not None:
+            return PaperCountryMatch(self.country_hires)
+        return CountryMatch(self.country_matches or [])
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"split": asdict(self.split)}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "FeatureDesign":
-        return cls(
-            stored["attributes"], Split(**stored["split"]), stored["country_hires"], stored.get("typical_amounts")
+        return replace(cls(**stored), split=Split(**stored["split"]))
+
+
+@dataclass(frozen=True)
+class TrialDesign:
+    """The forward trial's dates, and its design, which knows no outcome from its start on."""
+
+    trial: Trial
+    design: FeatureDesign
+
+
+def design_features(market: Market, settings: Settings) -> tuple[FeatureDesign, TrialDesign | None]:
+    """Chooses the attributes and the splits, and works out country match from the training pools."""
+    hiring = settings.hiring
+    labelled = {column.attribute: column for column in hiring.own_columns() if column.is_label}
+    attributes = [
+        attribute
+        for name in wanted_attributes(settings)
+        if not unmet_needs(market, name)
+        for attribute in (_common_labels(market, labelled[name]) if name in labelled else [name])
+    ]
+    trainable = market.pools.where(F.col("status") == TRAINS)
+    split = Split.plan(trainable, "opened_at", hiring.split_by, hiring.split, settings.seed)
+    trial, typical = Trial.plan(trainable), typical_amounts(market) if "earning_score" in attributes else None
+    counts = count_countries(market, split, trial) if "country_match" in attributes else None
+
+    def design(*, before_trial: bool) -> FeatureDesign:
+        if counts is None:
+            return FeatureDesign(attributes, split, None, typical)
+        known = counts[counts.before_trial] if before_trial else counts
+        if hiring.country_match == "pooled":
+            return FeatureDesign(attributes, split, None, typical, estimate_matches(known))
+        hires = known[known.hires > 0].groupby([*PAIR, "fold"], as_index=False).hires.sum()
+        return FeatureDesign(attributes, split, list(map(tuple, hires.astype(object).to_numpy())), typical)
+
+    return design(before_trial=False), TrialDesign(trial, design(before_trial=True)) if trial else None
+
+
+def _common_labels(market: Market, column: OwnColumn) -> list[str]:
+    holder = F.count_distinct("post_id" if column.table == "posts" else "contractor_id").alias("_holders")
+    labels = getattr(market, column.table).groupBy(F.col(column.name).alias("_label")).agg(holder).dropna()
+    common = labels.where(F.col("_holders") >= _FEWEST_HOLDERS).orderBy(F.desc("_holders"), "_label").take(_MOST_LABELS)
+    if not common:
+        holders = "posts" if column.table == "posts" else "contractors"
+        raise InputError(
+            f"{column.table}.{column.name} is in hiring.categorical_features, but none of its labels is shared by "
+            f"{_FEWEST_HOLDERS} {holders}, so nothing can be learned from it."
         )
+    return [f"{column.attribute}={label}" for label, _ in common]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gigsignal.hiring.blocks import NEW
+from gigsignal.hiring.calibration import calibration, fill_figures
 from gigsignal.hiring.tallies import RULES_OF_THUMB
 from gigsignal.numerics.bootstrap import interval
 
@@ -24,12 +25,12 @@ def metric_rows(totals: Mapping[str, pd.DataFrame], published: str) -> list[dict
         rows += _accuracy(tallies, None, part, published)
         for category, own in tallies[tallies["first"] != ""].groupby("first"):
             rows += _accuracy(own, category, part, published)
-    for part, bins in totals["calibration"].groupby("part"):
-        figures = {"calibration_error": (bins.hires - bins.expected).abs().sum() / bins.bids.sum()}
-        for row in bins.itertuples():
-            own = {"bids": row.bids, "predicted": row.expected / row.bids, "observed": row.hires / row.bids}
-            figures |= {f"calibration_{name}_{int(row.second):02}": value for name, value in own.items()}
-        rows += [(published, None, part, metric, value, None, None) for metric, value in figures.items()]
+    calibrated = [
+        (published, part, calibration(bins.set_index("second"), "bids"))
+        for part, bins in totals["calibration"].groupby("part")
+    ]
+    for model, part, figures in [*calibrated, *fill_figures(totals["fill"])]:
+        rows += [(model, None, part, metric, value, None, None) for metric, value in figures.items()]
     return [dict(zip(_METRIC_COLUMNS, row, strict=True)) for row in rows]
 
 

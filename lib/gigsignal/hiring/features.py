@@ -1,112 +1,115 @@
 """Every bid's attributes, in two shuffles: by contractor for the histories, then by post into blocks of pools."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.hiring import blocks
-from gigsignal.hiring.availability import unmet_needs, wanted_attributes
-from gigsignal.hiring.country import FOLDS, NO_FOLD, PAIR, CountryMatch
-from gigsignal.hiring.design import FeatureDesign
+from gigsignal.hiring.design import FeatureDesign, TrialDesign
+from gigsignal.hiring.model.bidding import Use
 from gigsignal.hiring.packing import FROM_POOL, pack_pools
+from gigsignal.hiring.splits import shows_fill
 from gigsignal.history.as_of import Bidders
 from gigsignal.history.bidders import map_bidders
-from gigsignal.history.earnings import in_typical_amounts, typical_amounts
+from gigsignal.history.earnings import in_typical_amounts
+from gigsignal.history.employers import employer_records
 from gigsignal.inputs.funnel import MIXED_CURRENCIES, TRAINS
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.periods import BUCKETS_PER_PERIOD, bucket_of_post
 from gigsignal.inputs.tables import PERIOD
-from gigsignal.models.splits import Split, uniform
+from gigsignal.models.splits import uniform
 from gigsignal.settings.attributes import ATTRIBUTES
 from gigsignal.settings.input_tables import BIDS
-from gigsignal.settings.root import Settings
+from gigsignal.settings.own_columns import OwnColumn
 from gigsignal.spark.buckets import map_bucket_pairs
 from gigsignal.spark.sql_text import ddl
 
-
-def design_features(market: Market, settings: Settings) -> FeatureDesign:
-    """Chooses the attributes and the split, and counts the countries of the training pools' hires."""
-    attributes = [name for name in wanted_attributes(settings) if not unmet_needs(market, name)]
-    trainable = market.pools.where(F.col("status") == TRAINS)
-    split = Split.plan(trainable, "opened_at", settings.hiring.split_by, settings.hiring.split, settings.seed)
-    typical = typical_amounts(market) if "earning_score" in attributes else None
-    if "country_match" not in attributes:
-        return FeatureDesign(attributes, split, [], typical)
-
-    def countries(bidders: Bidders) -> pa.Table:
-        return pa.table({"post_id": bidders.bids["post_id"], "country": bidders.of_profile("country")})
-
-    no_history = replace(market, contracts=market.contracts.limit(0))
-    winners = map_bidders(countries, "post_id string, country string", no_history, market.hires, market.rows["posts"])
-    training = assign_splits(market.pools, split).where(F.col("split") == "train")
-    hires = (
-        training.select("post_id", F.coalesce("category_key", F.lit("")).alias("category"), "employer_country", "fold")
-        .join(winners, "post_id")
-        .dropna()
-        .groupBy(*PAIR, "fold")
-        .count()
-    )
-    return FeatureDesign(attributes, split, sorted(map(tuple, hires.collect())), typical)
+_SECONDS_IN_A_DAY = 86_400
 
 
-def assign_splits(pools: DataFrame, split: Split, published: DataFrame | None = None) -> DataFrame:
-    """Adds `split`, `fold` and `is_new`. Under a published model, pools keep the split that its training gave them."""
-    label = split.label("post_id", "opened_at")
-    fold = F.when(label == "train", F.floor(uniform("post_id", split.seed, "fold") * FOLDS)).otherwise(NO_FOLD)
-    pools = pools.withColumn("fold", fold.cast("int"))
-    if published is None:
-        return pools.withColumns({"split": F.when(F.col("status") == TRAINS, label), "is_new": F.lit(False)})
-    return pools.join(published.select("post_id", "split", "is_new"), "post_id", "left").fillna({"is_new": True})
-
-
-def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign) -> DataFrame:
+def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign, trial: TrialDesign | None = None) -> DataFrame:
     """Rows of `blocks.COLUMNS`, with raw and pool-scaled attributes. `pools` is from `assign_splits`."""
-    of_bidder = [name for name in design.attributes if name not in FROM_POOL]
-    if "price_budget" in design.attributes and "price" not in of_bidder:
-        of_bidder.append("price")
+    columns = list(dict.fromkeys(OwnColumn.behind(name) for name in design.attributes if name not in FROM_POOL))
+    if "price_budget" in design.attributes and "price" not in design.attributes:
+        columns.append(OwnColumn.behind("price"))
     if design.typical_amounts is not None:
         market = in_typical_amounts(market, design.typical_amounts)
     # Hashes decide where a post stands in its block and a bid in its pool, so the input's row order never does.
     post_order = F.xxhash64("post_id")
-    bids = _bid_attributes(market, of_bidder).withColumn("_order", post_order.bitwiseXOR(F.xxhash64("contractor_id")))
-    trains = F.col("status") == TRAINS
-    posts = pools.where("size > 0").select(
+    bids = _bid_attributes(market, [column for column in columns if column.table != "posts"])
+    bids = bids.withColumn("_order", post_order.bitwiseXOR(F.xxhash64("contractor_id")))
+    pools, trains = pools.where("size > 0"), F.col("status") == TRAINS
+    if of_post := {column.feature: column.name for column in columns if column.table == "posts"}:
+        own = market.posts.select("post_id", *(F.col(name).alias(feature) for feature, name in of_post.items()))
+        pools = pools.join(own, "post_id")
+    posts = _with_employer_record(market, pools).select(
         F.coalesce("split", F.when(trains | F.col("is_new"), blocks.NEW).otherwise(blocks.UNUSED)).alias("part"),
-        trains.alias("trains"),
+        (trains & (F.col("hires") == 1)).alias("has_winner"),
         (F.col("price_type") == "hourly").alias("hourly"),
         (F.col("status") == MIXED_CURRENCIES).alias("mixed_currencies"),
         post_order.alias("_order"),
         *blocks.POST_COLUMNS,
-        *("category_key", "fold", "employer_country", "budget", "budget_min", PERIOD),
+        *("category_key", "fold", "employer_country", "budget", "budget_min", PERIOD, *of_post),
+        *(F.coalesce(value, F.lit(0)).alias(name) for name, value in _bidding(design, trial).items()),
+        F.when(F.col("is_open"), F.greatest(_days_until(F.lit(market.as_of)), F.lit(0))).alias("days_open"),
     )
-    attributes, country = design.attributes, CountryMatch(design.country_hires)
+    attributes, country, trial_country = design.attributes, design.country, trial.design.country if trial else None
 
     def pack(posts: pa.Table, bids: pa.Table) -> pa.Table:
-        return pa.concat_tables(block.to_row() for block in pack_pools(posts, bids, attributes, country))
+        return pa.concat_tables(block.to_row() for block in pack_pools(posts, bids, attributes, country, trial_country))
 
     count = market.periods * BUCKETS_PER_PERIOD
     return map_bucket_pairs(pack, ddl(blocks.COLUMNS), (posts, bids), bucket_of_post(), count)
 
 
-def _bid_attributes(market: Market, names: Sequence[str]) -> DataFrame:
-    """A row for each bid, with these attributes. Underscores keep the other columns apart from extra features."""
-    kept = {"post_id": "string", "contractor_id": "string", "hired": "boolean", PERIOD: "int"}
-    given = [name for name in names if name in BIDS.columns or name not in ATTRIBUTES]
+def _with_employer_record(market: Market, pools: DataFrame) -> DataFrame:
+    if market.has("posts.employer_id"):
+        return pools.join(employer_records(market), "post_id", "left")
+    return pools.withColumns(dict.fromkeys(("employer_posts", "employer_fills"), F.lit(0.0)))
+
+
+def _bidding(design: FeatureDesign, trial: TrialDesign | None) -> dict[str, Column]:
+    """The fields of `Bidding` that describe a post, and that are 0 where they are unknown."""
+    fill_split = F.col("fill_split")
+    fill_use = F.when(fill_split == "train", Use.TRAIN).when(fill_split == "test", Use.TEST).otherwise(Use.NEW)
+    return {
+        "opened": F.unix_micros("opened_at") / 1e6 / _SECONDS_IN_A_DAY,
+        "days_to_settle": _days_until(F.col("settled_at")),
+        "employer": F.when(F.col("employer_id").isNotNull(), F.xxhash64("employer_id")),
+        "employer_posts": F.col("employer_posts"),
+        "employer_fills": F.col("employer_fills"),
+        "lot": uniform("post_id", design.split.seed, "lot"),
+        "fill_use": F.when(shows_fill(), fill_use),
+        **(trial.trial.uses(design.split.seed) if trial else dict.fromkeys(("trial_use", "trial_fill_use"), F.lit(0))),
+    }
+
+
+def _days_until(time: Column) -> Column:
+    return (F.unix_micros(time.cast("timestamp")) - F.unix_micros("opened_at")) / 1e6 / _SECONDS_IN_A_DAY
+
+
+def _bid_attributes(market: Market, columns: Sequence[OwnColumn]) -> DataFrame:
+    """A row for each bid, with these columns. Underscores keep the other columns apart from a marketplace's own."""
+    kept = {"post_id": "string", "contractor_id": "string", "hired": "boolean", "bid_at": "timestamp", PERIOD: "int"}
+    types = {column.feature: "string" if column.is_label else "double" for column in columns}
+    of_profiles = {column.feature: column.name for column in columns if column.table == "contractors"}
+    given = [name for name in types if name in BIDS.columns or name not in ATTRIBUTES.keys() | of_profiles.keys()]
     knows_completion = market.has("contracts.completed")
 
     def describe(bidders: Bidders) -> pa.Table:
-        bids, known = bidders.bids, bidders.attributes()
+        found = bidders.attributes() | {name: bidders.bids[name] for name in (*kept, *given)}
+        found |= {name: bidders.profiles.column(name) for name in of_profiles}
         return pa.table(
             {
-                **{name: bids[name] for name in kept},
+                **{name: found[name] for name in kept},
                 "_completed": bidders.of_own_contract("completed").fill_null(not knows_completion),
-                "_country": bidders.of_profile("country"),
-                **{name: bids[name].cast(pa.float64()) if name in given else known[name] for name in names},
+                "_country": bidders.profiles.column("country"),
+                **{name: found[name] for name in types},
             }
         )
 
-    schema = ddl(kept | {"_completed": "boolean", "_country": "string"} | dict.fromkeys(names, "double"))
-    return map_bidders(describe, schema, market, market.bids, market.rows["bids"], "hired", PERIOD, *given)
+    schema = ddl(kept | {"_completed": "boolean", "_country": "string"} | types)
+    of_bids = [F.col(name).cast(types[name]) for name in given]
+    return map_bidders(describe, schema, market, ["bid_at", PERIOD, *of_bids], of_profiles)

@@ -1,6 +1,7 @@
 """Scores every bid on the executors, block by block, with no shuffle."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -10,28 +11,41 @@ from pyspark.sql import functions as F
 
 from gigsignal.hiring import tallies
 from gigsignal.hiring.blocks import POST_COLUMNS, PoolBlock, as_lists, decode_rows
-from gigsignal.hiring.model.model import HiringModel
+from gigsignal.hiring.labels import feature_types, to_features
+from gigsignal.hiring.model.bidding import Posts
 from gigsignal.hiring.model.scaling import per_bid, starts_of
+from gigsignal.hiring.models import Models
+from gigsignal.hiring.no_bids import fill_without_bids
 from gigsignal.hiring.tables import BID_FEATURES, BID_SCORES
+from gigsignal.models.tables import POOLS
 from gigsignal.spark.buckets import map_batches
 from gigsignal.spark.sql_text import ddl, list_of
 
-_SCORED_BID = BID_SCORES.types("contractor_id", "hired", "probability", "rank", "clm_probability")
-_SCORED_BLOCK = {"pools": list_of(POST_COLUMNS | {"bids": list_of(_SCORED_BID)}), "tallies": list_of(tallies.COLUMNS)}
+_SCORED_BID = BID_SCORES.types("contractor_id", "hired", "probability", "rank", "clm_probability", "hire_probability")
+_SCORED_BLOCK = {
+    "pools": list_of(POST_COLUMNS | {"bids": list_of(_SCORED_BID)}),
+    "fills": list_of(POOLS.types("post_id", "fill_probability")),
+    "tallies": list_of(tallies.COLUMNS),
+}
 
 
-def score_blocks(blocks: DataFrame, model: HiringModel, *, undated_profiles: bool) -> DataFrame:
+def score_blocks(blocks: DataFrame, models: Models, *, undated_profiles: bool) -> DataFrame:
     """A row for each block: its pools with their scored bids, and what it adds to the metrics."""
 
     def score(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for block in map(PoolBlock.from_cells, decode_rows(batches)):
-            probabilities = model.probabilities(block.pools)
-            bids = _scored_bids(block, probabilities[model.chosen], probabilities["clm"])
-            pools = block.posts.append_column("bids", as_lists(bids, block.pools.sizes))
-            tallied = pa.concat_tables(
-                tallies.tally_block(block, model, probabilities, undated_profiles=undated_profiles)
+            probabilities = models.choice.probabilities(block.pools)
+            published = probabilities[models.choice.chosen]
+            fill, hire = pa.nulls(len(block.posts), pa.float64()), pa.nulls(len(published), pa.float64())
+            if models.fill:
+                fill, hire = models.fill.chances(Posts(block.pools, block.bidding), published)
+            bids = _scored_bids(block, published, probabilities["clm"], hire)
+            tables = (
+                block.posts.append_column("bids", as_lists(bids, block.pools.sizes)),
+                pa.table({"post_id": block.posts["post_id"], "fill_probability": fill}),
+                pa.concat_tables(tallies.tally_block(block, models, probabilities, undated_profiles=undated_profiles)),
             )
-            yield pa.record_batch({"pools": as_lists(pools), "tallies": as_lists(tallied)})
+            yield pa.record_batch([as_lists(table) for table in tables], list(_SCORED_BLOCK))
 
     return map_batches(score, ddl(_SCORED_BLOCK), blocks)
 
@@ -45,16 +59,24 @@ def bid_scores(scored: DataFrame) -> DataFrame:
     )
 
 
+def with_fill(pools: DataFrame, scored: DataFrame, models: Models, as_of: datetime | None) -> DataFrame:
+    """Adds `fill_probability`, unless the models cannot give it."""
+    if models.fill_without_bids is None:
+        return pools
+    fill = F.coalesce("fill_probability", fill_without_bids(models.fill_without_bids, as_of))
+    return pools.join(scored.select(F.inline("fills")), "post_id", "left").withColumn("fill_probability", fill)
+
+
 def bid_features(blocks: DataFrame, attributes: Sequence[str]) -> DataFrame:
     def unpack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for cells in decode_rows(batches):
             posts = cells["posts"].take(per_bid(np.arange(len(cells["posts"])), cells["sizes"]))
             keys = {"post_id": posts["post_id"], "contractor_id": cells["bids"]["contractor_id"]}
-            values = {name: pa.array(cells["values"][:, at], from_pandas=True) for at, name in enumerate(attributes)}
+            times = {"posted_at": posts["posted_at"], "bid_at": cells["bids"]["bid_at"]}
             # Small batches stay in the CPU's cache while Spark reads them row by row.
-            yield from pa.table(keys | {"posted_at": posts["posted_at"]} | values).to_batches(max_chunksize=4096)
+            yield from pa.table(keys | times | to_features(attributes, cells["values"])).to_batches(max_chunksize=4096)
 
-    columns = BID_FEATURES.types("post_id", "contractor_id", "posted_at") | dict.fromkeys(attributes, "double")
+    columns = BID_FEATURES.types("post_id", "contractor_id", "posted_at", "bid_at") | feature_types(attributes)
     return map_batches(unpack, ddl(columns), blocks.select("sizes", "values", "posts", "bids"))
 
 
@@ -69,9 +91,9 @@ def tally_totals(scored: DataFrame, attributes: Sequence[str]) -> dict[str, pd.D
     }
 
 
-def _scored_bids(block: PoolBlock, published: np.ndarray, logit: np.ndarray) -> pa.Table:
+def _scored_bids(block: PoolBlock, published: np.ndarray, logit: np.ndarray, hire: np.ndarray | pa.Array) -> pa.Table:
     sizes = block.pools.sizes
     first_row = per_bid(starts_of(sizes), sizes)
     rank = np.empty(len(published), np.int32)
     rank[np.lexsort((-published, first_row))] = np.arange(len(published)) - first_row + 1
-    return pa.table([block.bids["contractor_id"], block.bids["hired"], published, rank, logit], list(_SCORED_BID))
+    return pa.table([block.bids["contractor_id"], block.bids["hired"], published, rank, logit, hire], list(_SCORED_BID))

@@ -1,7 +1,8 @@
 """The hiring model's output tables."""
 
+from gigsignal.inputs.tables import OWN_COLUMN
 from gigsignal.models.tables import CATEGORY, CONTRACTOR_ID, POOL_SPLIT, POST_ID, POSTED_AT, RUN_ID
-from gigsignal.settings.attributes import ATTRIBUTES
+from gigsignal.settings.attributes import BEYOND_THE_PAPER, PAPER_ATTRIBUTES, TRACK_RECORD
 from gigsignal.spark.tables import Table
 
 BID_FEATURES = Table(
@@ -10,11 +11,13 @@ BID_FEATURES = Table(
     {
         **POST_ID,
         **CONTRACTOR_ID,
-        **{name: ("double", about.meaning) for name, about in ATTRIBUTES.items()},
+        **{name: ("double", about.meaning) for name, about in (PAPER_ATTRIBUTES | BEYOND_THE_PAPER).items()},
         **RUN_ID,
         **POSTED_AT,
+        "bid_at": ("timestamp", "When the bid was made"),
+        **{name: ("double", about.meaning) for name, about in TRACK_RECORD.items()},
     },
-    other_columns="From hiring.extra_features",
+    other_columns=OWN_COLUMN,
 )
 BID_SCORES = Table(
     "bid_scores",
@@ -31,6 +34,7 @@ BID_SCORES = Table(
         "clm_probability": ("double", "The same chance under the conditional logit"),
         **RUN_ID,
         **POSTED_AT,
+        "hire_probability": ("double", "The chance of a hire all told: the post may hire nobody, or a later bidder"),
     },
 )
 COEFFICIENTS = Table(
@@ -41,11 +45,12 @@ COEFFICIENTS = Table(
         "attribute": ("string", "The attribute, or its flag for a missing value"),
         "estimate": ("double", "The conditional logit's coefficient. Null where the note says that there is none"),
         "std_error": ("double", "Its classical standard error"),
-        "robust_std_error": ("double", "Its sandwich standard error"),
+        "robust_std_error": ("double", "Its sandwich standard error, clustered as hiring.cluster_by says"),
         "marginal_effect": ("double", "The mean change in a bid's own probability for one unit more"),
         "willingness_to_pay": ("double", "The price worth one unit more. Only with hiring.scaling: none"),
         "note": ("string", "Why the estimate is missing, or should be read with care"),
         **RUN_ID,
+        "elasticity": ("double", "The mean percentage change in a bid's own probability for 1% more of the attribute"),
     },
     key=("category", "attribute"),
 )

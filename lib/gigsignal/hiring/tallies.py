@@ -1,19 +1,23 @@
 """Sums that each block contributes to the metrics and the country audit. Executors add them up."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gigsignal.hiring.blocks import PoolBlock
+from gigsignal.hiring.blocks import NEW, PoolBlock
+from gigsignal.hiring.model.bidding import Posts, Use
 from gigsignal.hiring.model.metrics import TOP_N, log_likelihood, pool_metrics
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.hiring.model.scaling import per_bid, per_pool
+from gigsignal.hiring.models import Models
+from gigsignal.hiring.trial import as_in_trial
 from gigsignal.history.columns import numbers
+from gigsignal.models.splits import FORWARD
 from gigsignal.numerics.bootstrap import GROUPS
 from gigsignal.settings.attributes import BY_COUNTRY, FROM_PROFILE
 from gigsignal.settings.group import SPLITS
@@ -23,6 +27,8 @@ RULES_OF_THUMB = {"cheapest_bid": ("price", -1), "best_rated": ("overall_reputat
 """Baselines that pick by one attribute, and whether they like it high or low."""
 COLUMNS = dict.fromkeys(("kind", "part", "first", "second"), "string") | {"sums": "array<double>"}
 """A tally has its kind's `quantities`, summed by two keys, such as a category and a country."""
+_BINS_PER_LOG_ODDS, _TINY = 40, 1e-4
+"""Bins this narrow give the AUC to about three decimals."""
 
 
 def quantities(attributes: Sequence[str]) -> dict[str, list[str]]:
@@ -32,7 +38,8 @@ def quantities(attributes: Sequence[str]) -> dict[str, list[str]]:
     accuracy += [f"{rule} {top}" for rule, (name, _) in RULES_OF_THUMB.items() if name in attributes for top in tops]
     return {
         "accuracy": ["pools", *accuracy],
-        "calibration": ["bids", "hires", "expected"],
+        "calibration": ["cases", "hires", "expected"],
+        "fill": ["cases", "hires", "expected"],
         "country": ["bids", "hires", "expected", "expected_without_match"],
         "without_profiles": ["pools", "top_1", "top_1_with"],
         "profile": ["bids", "known", "total", "squares"],
@@ -40,50 +47,109 @@ def quantities(attributes: Sequence[str]) -> dict[str, list[str]]:
 
 
 def tally_block(
-    block: PoolBlock, model: HiringModel, probabilities: Mapping[str, np.ndarray], *, undated_profiles: bool
+    block: PoolBlock, models: Models, probabilities: Mapping[str, np.ndarray], *, undated_profiles: bool
 ) -> Iterator[pa.Table]:
-    names, pools = quantities(model.attributes), block.pools
-    category = block.posts["category"].fill_null("")
-
-    def rows(kind: str, first: Any, second: Any, values: Mapping[str, Any]) -> Iterator[pa.Table]:
-        """Sums by two keys. A row with a null is not counted."""
-        table = pa.table({"first": first, "second": second, **values}).drop_null()
-        sums = table.group_by(["first", "second"], use_threads=False).aggregate([(name, "sum") for name in names[kind]])
-        if len(sums):
-            flat = np.column_stack([numbers(sums[f"{name}_sum"]) for name in names[kind]]).ravel()
-            cells = pa.FixedSizeListArray.from_arrays(flat, len(names[kind])).cast(pa.list_(pa.float64()))
-            keys = {"kind": [kind] * len(sums), "part": [block.part] * len(sums)}
-            keys |= {name: sums[name].cast(pa.string()) for name in ("first", "second")}
-            yield pa.table(keys | {"sums": cells})
+    model, pools, posts = models.choice, block.pools, Posts(block.pools, block.bidding)
+    tally, published = _Tally(block.part, quantities(model.attributes)), probabilities[model.chosen]
 
     magnitudes = np.sign(pools.values) * np.log1p(np.abs(pools.values))
     moments = {"known": ~np.isnan(magnitudes), "total": magnitudes, "squares": magnitudes**2}
     profile = {name: np.nansum(values, axis=0, dtype=float) for name, values in moments.items()}
     profile["bids"] = np.full(len(model.attributes), len(magnitudes))
-    yield from rows("profile", model.attributes, [""] * len(model.attributes), profile)
+    yield from tally.rows("profile", model.attributes, [""] * len(model.attributes), profile)
+
+    for use, part in {Use.TEST: "test", Use.NEW: NEW}.items():
+        wanted = block.bidding.fill_use == use
+        yield from replace(tally, part=part).fills(models, posts.take(wanted), published[per_bid(wanted, pools.sizes)])
+    group = pd.util.hash_array(block.posts["post_id"].to_numpy()) % GROUPS
+    if models.trial:
+        yield from _tally_trial(replace(tally, part=FORWARD), models.trial, posts, group)
 
     decided = pools.winner >= 0
     if not decided.any():
         return
-    group = pd.util.hash_array(block.posts["post_id"].to_numpy()) % GROUPS
-    yield from rows("accuracy", category, pa.array(group, mask=~decided), _accuracy(pools, model, probabilities))
-
-    published = probabilities[model.chosen]
-    counted = pa.array(np.ones(len(published)), mask=per_bid(~decided, pools.sizes))
-    outcomes = {"bids": counted, "hires": block.bids["hired"].fill_null(False), "expected": published}
-    bins = np.minimum(published * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-    yield from rows("calibration", pa.repeat("", len(bins)), bins, outcomes)
+    yield from tally.choices(model, pools, probabilities, block.posts["category"].fill_null(""), group)
 
     if undated_profiles and block.part in SPLITS[1:] and (of_profile := np.isin(model.attributes, FROM_PROFILE)).any():
-        alike = model.probabilities(_made_equal(pools, of_profile), [model.chosen])[model.chosen]
+        alike = _chances(model, _made_equal(pools, of_profile))
         hits = {"top_1": pool_metrics(alike, pools)["top_1"], "top_1_with": pool_metrics(published, pools)["top_1"]}
         keys = pa.repeat("", len(pools)), pa.array(group, mask=~decided)
-        yield from rows("without_profiles", *keys, hits | {"pools": np.ones(len(pools))})
+        yield from tally.rows("without_profiles", *keys, hits | {"pools": np.ones(len(pools))})
 
     if "country_match" in model.attributes:
-        blind = _without(pools, np.isin(model.attributes, BY_COUNTRY))
-        outcomes["expected_without_match"] = model.probabilities(blind, [model.chosen])[model.chosen]
-        yield from rows("country", block.for_each_bid("category").fill_null(""), block.bids["country"], outcomes)
+        outcomes = {
+            "bids": pa.array(np.ones(len(published)), mask=per_bid(~decided, pools.sizes)),
+            "hires": block.bidding.hired,
+            "expected": published,
+            "expected_without_match": _chances(model, _without(pools, np.isin(model.attributes, BY_COUNTRY))),
+        }
+        yield from tally.rows("country", block.for_each_bid("category").fill_null(""), block.bids["country"], outcomes)
+
+
+@dataclass(frozen=True)
+class _Tally:
+    part: str
+    names: Mapping[str, list[str]]
+
+    def rows(self, kind: str, first: Any, second: Any, values: Mapping[str, Any]) -> Iterator[pa.Table]:
+        """Sums by two keys. A row with a null is not counted."""
+        names, table = self.names[kind], pa.table({"first": first, "second": second, **values}).drop_null()
+        sums = table.group_by(["first", "second"], use_threads=False).aggregate([(name, "sum") for name in names])
+        if len(sums):
+            flat = np.column_stack([numbers(sums[f"{name}_sum"]) for name in names]).ravel()
+            cells = pa.FixedSizeListArray.from_arrays(flat, len(names)).cast(pa.list_(pa.float64()))
+            keys = {"kind": [kind] * len(sums), "part": [self.part] * len(sums)}
+            keys |= {name: sums[name].cast(pa.string()) for name in ("first", "second")}
+            yield pa.table(keys | {"sums": cells})
+
+    def choices(
+        self,
+        model: HiringModel,
+        pools: Pools,
+        probabilities: Mapping[str, np.ndarray],
+        category: Any,
+        group: np.ndarray,
+    ) -> Iterator[pa.Table]:
+        """Judges who is hired, on the pools with exactly one hire."""
+        decided, published = pools.winner >= 0, probabilities[model.chosen]
+        yield from self.rows(
+            "accuracy", category, pa.array(group, mask=~decided), _accuracy(pools, model, probabilities)
+        )
+        bins = np.minimum(published * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+        hired = np.bincount(pools.winner_rows[decided], minlength=len(bins))
+        keys = pa.repeat("", len(bins)), pa.array(bins, mask=per_bid(~decided, pools.sizes))
+        yield from self.rows("calibration", *keys, {"cases": np.ones(len(bins)), "hires": hired, "expected": published})
+
+    def fills(self, models: Models, posts: Posts, probability: np.ndarray) -> Iterator[pa.Table]:
+        """Judges the chances all told on settled posts: with all their bids, and as they stood while they were open."""
+        if not models.fill or not len(posts.pools):
+            return
+        filled, (earlier, kept) = posts.hires > 0, posts.earlier()
+        views = {"": (posts, probability, filled)}
+        if len(kept):
+            views["_while_open"] = earlier, _chances(models.choice, earlier.pools), filled[kept]
+        for suffix, (seen, chosen, did_fill) in views.items():
+            outcomes = {"fill_probability": did_fill, "hire_probability": seen.bidding.hired}
+            for (name, outcome), chance in zip(outcomes.items(), models.fill.chances(seen, chosen), strict=True):
+                log_odds = np.log(chance + _TINY) - np.log(1 - chance + _TINY)
+                keys = pa.repeat(name + suffix, len(chance)), np.rint(log_odds * _BINS_PER_LOG_ODDS).astype(int)
+                yield from self.rows(
+                    "fill", *keys, {"cases": np.ones(len(chance)), "hires": outcome, "expected": chance}
+                )
+
+
+def _tally_trial(tally: _Tally, trial: Models, posts: Posts, group: np.ndarray) -> Iterator[pa.Table]:
+    model = trial.choice
+    if (judged := (posts.bidding.trial_use == Use.TEST) & (posts.pools.winner >= 0)).any():
+        pools = as_in_trial(posts, judged, model.attributes).pools
+        yield from tally.choices(model, pools, model.probabilities(pools), pa.repeat("", len(pools)), group[judged])
+    if (judged := posts.bidding.trial_fill_use == Use.TEST).any():
+        later = as_in_trial(posts, judged, model.attributes)
+        yield from tally.fills(trial, later, _chances(model, later.pools))
+
+
+def _chances(model: HiringModel, pools: Pools) -> np.ndarray:
+    return model.probabilities(pools, [model.chosen])[model.chosen]
 
 
 def _accuracy(pools: Pools, model: HiringModel, probabilities: Mapping[str, np.ndarray]) -> dict[str, Any]:

@@ -6,38 +6,37 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from gigsignal.history.columns import codes, numbers, pair, skill_rows, times
+from gigsignal.history.columns import Topics, codes, numbers, pair, skill_topics, times
+from gigsignal.history.fading import DAY, FadingSums
 from gigsignal.history.ledger import NEVER, UNKNOWN, Ledger
+from gigsignal.history.profiles import BID_TIME, Profiles
 from gigsignal.settings.input_tables import SUB_RATINGS
 
-BID_TIME = "_time"
 _TOP_EARNING_SCORE = 10
+_RECENT, _YEAR = 90, 365
+_PRIOR_RATINGS = 0.5
+"""A fading mean rating counts the bidder's overall mean as this many fresh ratings."""
 
 
 class Bidders:
     """Bids, with the contracts and profile versions of everyone who made them.
 
-    A bid's history is what had ended or been rated strictly before its `BID_TIME`, never its own post's contract.
+    A bid's history is what had ended or been rated strictly before its `BID_TIME`, never its own post's contract,
+    and the outcomes of the bidder's other pools that were known by then.
     """
 
     def __init__(self, bids: pa.Table, contracts: pa.Table, profiles: pa.Table) -> None:
         # Contracts are sorted so that sums round the same way, whatever order the rows came in.
-        self.bids, self.contracts, self.profiles = bids, contracts.sort_by("post_id"), profiles
-        tables = (self.bids, self.contracts, self.profiles)
-        self._bidder, self._worker, owner = codes(*(table["contractor_id"] for table in tables))
-        self._asked, self._worked, self._listed = skill_rows(
-            *(table["post_skills"] for table in tables[:2]), profiles["skills"]
+        self.bids, self.contracts, self.profiles = bids, contracts.sort_by("post_id"), Profiles(bids, profiles)
+        self._bidder, self._worker = codes(bids["contractor_id"], self.contracts["contractor_id"])
+        self._asked, self._worked, self._listed = skill_topics(
+            bids["post_skills"], self.contracts["post_skills"], profiles["skills"]
         )
         self._time = times(bids[BID_TIME], UNKNOWN)
         self._ended, self._rated = (times(self.contracts[name], NEVER) for name in ("ended_at", "rated_at"))
         bid_on, worked_on = codes(bids["post_id"], self.contracts["post_id"])
         self.own_contract = pd.Index(pair(self._worker, worked_on)).get_indexer(pair(self._bidder, bid_on))
         """The row of the contract that came of each bid, or -1."""
-        in_force = Ledger(owner, times(profiles["valid_from"], UNKNOWN)).latest(self._bidder, self._time + 1)
-        self._profile_row = pa.array(in_force, mask=in_force < 0)
-
-    def of_profile(self, name: str) -> pa.ChunkedArray:
-        return self.profiles[name].take(self._profile_row)
 
     def of_own_contract(self, name: str) -> pa.ChunkedArray:
         return self.contracts[name].take(pa.array(self.own_contract, mask=self.own_contract < 0))
@@ -45,17 +44,18 @@ class Bidders:
     def attributes(self) -> dict[str, np.ndarray]:
         """Every attribute that comes from a profile or a history. NaN where there is no value."""
         with np.errstate(invalid="ignore"):
-            history = dict([*self._jobs(), *self._reviews(), *self._experience()])
+            history = dict([*self._jobs(), *self._reviews(), *self._experience(), *self._track_record()])
+            history |= self._fading_ratings(history["overall_reputation"])
         for values in history.values():
             values[self._time == UNKNOWN] = np.nan
         return history | dict(self._profile())
 
     def _profile(self) -> Iterator[tuple[str, np.ndarray]]:
         for name in ("membership", "verification"):
-            yield name, numbers(self.of_profile(name))
-        profile = self._profile_row.fill_null(-1).to_numpy()
-        wanted = pd.Index(pair(profile[self._asked.row], self._asked.skill))
-        match = self._asked.share(wanted.isin(pair(self._listed.row, self._listed.skill)), len(self.bids))
+            yield name, numbers(self.profiles.column(name))
+        profile = self.profiles.row
+        wanted = pd.Index(pair(profile[self._asked.row], self._asked.code))
+        match = self._asked.share(wanted.isin(pair(self._listed.row, self._listed.code)))
         yield "profile_skill_match", np.where(profile < 0, np.nan, match)
 
     def _jobs(self) -> Iterator[tuple[str, np.ndarray]]:
@@ -93,11 +93,49 @@ class Bidders:
         yield "rehires", np.where(employer[0] < 0, np.nan, rehires)
 
         asked, worked = self._asked, self._worked
-        uses = Ledger(pair(self._worker[worked.row], worked.skill), self._ended[worked.row]).totals(
-            np.ones((1, len(worked.row))), pair(self._bidder[asked.row], asked.skill), self._time[asked.row]
+        uses = Ledger(pair(self._worker[worked.row], worked.code), self._ended[worked.row]).totals(
+            np.ones((1, len(worked.row))), pair(self._bidder[asked.row], asked.code), self._time[asked.row]
         )
         elsewhere = uses[0] > self._sees_own(self._ended)[asked.row]
-        yield "history_skill_match", asked.share(elsewhere, len(self.bids))
+        yield "history_skill_match", asked.share(elsewhere)
+
+    def _track_record(self) -> Iterator[tuple[str, np.ndarray]]:
+        """A pool is never decided before its last bid, so no bid sees its own."""
+        decided, hired = times(self.bids["pool_decided_at"], NEVER), numbers(self.bids["hired"]) == 1
+        chance = numbers(self.bids["pool_hires"]) / numbers(self.bids["pool_size"])
+        outcomes = np.column_stack([hired, chance, np.ones(len(hired))])
+        earlier = FadingSums(self._bidder, decided, outcomes, self._bidder, self._time)
+        anywhere = Topics.one_each(np.zeros(len(hired), int))
+        ever, recent = earlier.within(anywhere, anywhere, [np.inf, _RECENT])
+        yield "pools_entered", ever[2]
+        category, skill_set = (Topics.one_each(*codes(self.bids[name])) for name in ("post_category", "post_skills"))
+        records = {"hire_record": ever, "recent_hire_record": recent}
+        for name, topics in {"category": category, "skill": self._asked, "skill_set": skill_set}.items():
+            records[f"{name}_hire_record"] = earlier.within(topics, topics, [_YEAR])[0]
+        for name, (hires, expected, _) in records.items():
+            yield name, np.log((hires + 1) / (expected + 1))
+
+        latest = Ledger(self._bidder[hired], decided[hired]).latest(self._bidder, self._time)
+        waited = (self._time - np.append(decided[hired], 0)[latest]) / DAY
+        yield "days_since_hire", np.where(latest < 0, np.nan, waited)
+
+    def _fading_ratings(self, overall: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        rating = numbers(self.contracts["rating"])
+        given = np.column_stack([np.nan_to_num(rating), ~np.isnan(rating)])
+        earlier = FadingSums(self._worker, self._rated, given, self._bidder, self._time)
+        worked_in, bid_in = codes(self.contracts["post_category"], self.bids["post_category"])
+        scopes = {
+            "recent_rating": (Topics.one_each(0 * worked_in), Topics.one_each(0 * bid_in), _RECENT),
+            "category_rating": (Topics.one_each(worked_in), Topics.one_each(bid_in), _YEAR),
+            "skill_rating": (self._worked, self._asked, _YEAR),
+        }
+        for name, (recorded, asked, days) in scopes.items():
+            sums = earlier.within(recorded, asked, [days])[0]
+            # A bid's own contract has all of the bid's topics.
+            sees_own = self._sees_own(self._rated) & (np.diff(asked.bounds) > 0)
+            own = self.own_contract[sees_own]
+            sums[:, sees_own] -= given[own].T * np.exp((self._rated[own] - self._time[sees_own]) / (days * DAY))
+            yield name, (sums[0] + _PRIOR_RATINGS * overall) / (sums[1] + _PRIOR_RATINGS)
 
     def _totals(
         self, facts: list[np.ndarray], known_at: np.ndarray, within: list[np.ndarray] | None = None

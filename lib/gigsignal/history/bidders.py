@@ -1,30 +1,37 @@
 """Brings each contractor's bids, contracts and profiles together on an executor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from gigsignal.history.as_of import BID_TIME, Bidders
+from gigsignal.history.as_of import Bidders
+from gigsignal.history.profiles import BID_TIME, Profiles
 from gigsignal.inputs.market import Market
-from gigsignal.settings.input_tables import CONTRACTS, SKILL_SEPARATOR
+from gigsignal.settings.input_tables import CONTRACTORS, CONTRACTS, SKILL_SEPARATOR
 from gigsignal.spark.buckets import bucket_count, hash_bucket, map_bucket_pairs
 
 _FROM_POST = ("post_category", "post_skills", "post_employer_id")
+_OUTCOME = ("hired", "pool_size", "pool_hires", "pool_decided_at")
 
 
 def map_bidders(
-    function: Callable[[Bidders], pa.Table], schema: str, market: Market, bids: DataFrame, rows: int, *carried: str
+    function: Callable[[Bidders], pa.Table],
+    schema: str,
+    market: Market,
+    of_bids: Sequence[Column | str],
+    of_profiles: Mapping[str, str],
 ) -> DataFrame:
     """Calls `function` on buckets of whole contractors.
 
-    `rows` estimates the number of bids, and `carried` names further columns of theirs to pass on.
+    `of_bids` are further columns of the bids to pass on. `of_profiles` gives a name to each further column of profiles.
     """
-    time = F.coalesce("bid_at", "post_posted_at").alias(BID_TIME)
-    bids = bids.select("post_id", "contractor_id", *_FROM_POST, time, *carried)
-    profiles = market.contractors.withColumn("skills", F.array_join("skills", SKILL_SEPARATOR))
+    bids = market.bids.select("post_id", "contractor_id", *_FROM_POST, *_OUTCOME, _bid_time(), *of_bids)
+    further = [F.col(column).alias(name) for name, column in of_profiles.items()]
+    profiles = market.contractors.select(*CONTRACTORS.names, *further)
+    profiles = profiles.withColumn("skills", F.array_join("skills", SKILL_SEPARATOR))
     # Spark groups two frames at most, so the contracts and profiles travel as one. Only a contract has a post.
     records = market.contracts.select(*CONTRACTS.names, *_FROM_POST).unionByName(profiles, allowMissingColumns=True)
 
@@ -32,5 +39,25 @@ def map_bidders(
         is_contract = records["post_id"].is_valid()
         return function(Bidders(bids, records.filter(is_contract), records.filter(pc.invert(is_contract))))
 
-    count = bucket_count(rows)
+    count = bucket_count(market.rows["bids"])
     return map_bucket_pairs(run, schema, (bids, records), hash_bucket("contractor_id", count), count)
+
+
+def map_with_countries(
+    function: Callable[[pa.Table], pa.Table], schema: str, market: Market, bids: DataFrame, *columns: Column | str
+) -> DataFrame:
+    """Calls `function` on buckets of these columns of the bids, with `country` added from the profile in force."""
+
+    def run(bids: pa.Table, profiles: pa.Table) -> pa.Table:
+        return function(bids.append_column("country", Profiles(bids, profiles).column("country")))
+
+    frames = (
+        bids.select("contractor_id", _bid_time(), *columns),
+        market.contractors.select("contractor_id", "valid_from", "country"),
+    )
+    count = bucket_count(market.rows["bids"] // 4)  # These rows are few and narrow.
+    return map_bucket_pairs(run, schema, frames, hash_bucket("contractor_id", count), count)
+
+
+def _bid_time() -> Column:
+    return F.coalesce("bid_at", "post_posted_at").alias(BID_TIME)

@@ -9,13 +9,11 @@ import pyarrow.compute as pc
 from gigsignal.settings.input_tables import SKILL_SEPARATOR
 
 
-def codes(asked: pa.ChunkedArray, *recorded: pa.ChunkedArray) -> list[np.ndarray]:
-    """Numbers for the texts of these columns. A null is -1, and all texts that only `asked` has share one number."""
-    texts = pc.unique(pa.concat_arrays([column.combine_chunks() for column in recorded])).drop_null()
-    return [
-        pc.if_else(column.is_null(), -1, pc.index_in(column, texts).fill_null(len(texts))).to_numpy().astype(np.int64)
-        for column in (asked, *recorded)
-    ]
+def codes(*columns: pa.ChunkedArray) -> list[np.ndarray]:
+    """Numbers for the texts of these columns. A null is -1, and equal texts get equal numbers."""
+    encoded = pa.concat_arrays([column.combine_chunks() for column in columns]).dictionary_encode()
+    numbered = encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
+    return np.split(numbered, np.cumsum([len(column) for column in columns[:-1]], dtype=int))
 
 
 def pair(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -33,21 +31,32 @@ def times(column: pa.ChunkedArray, when_null: int) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class SkillRows:
-    """A column of skill sets, flattened: the row that each skill came from, and its code."""
+class Topics:
+    """What each row of a table is about, such as its skills, flattened: the row that each came from, and its code."""
 
     row: np.ndarray
-    skill: np.ndarray
+    code: np.ndarray
+    rows: int
 
-    def share(self, found: np.ndarray, rows: int) -> np.ndarray:
-        """The share of each row's skills that were found. NaN for a row with none."""
+    @classmethod
+    def one_each(cls, codes: np.ndarray) -> "Topics":
+        """From `codes`. Rows with a null share a topic."""
+        return cls(np.arange(len(codes)), codes + 1, len(codes))
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """Where each row's topics begin, and where the last row's end."""
+        return np.append(0, np.cumsum(np.bincount(self.row, minlength=self.rows)))
+
+    def share(self, found: np.ndarray) -> np.ndarray:
+        """The share of each row's topics that were found. NaN for a row with none."""
         with np.errstate(invalid="ignore"):
-            return np.bincount(self.row, found, rows) / np.bincount(self.row, minlength=rows)
+            return np.bincount(self.row, found, self.rows) / np.diff(self.bounds)
 
 
-def skill_rows(asked: pa.ChunkedArray, *recorded: pa.ChunkedArray) -> list[SkillRows]:
+def skill_topics(*joined: pa.ChunkedArray) -> list[Topics]:
     """Flattens columns of joined skills, with their `codes`. Sets repeat, so each distinct one is split only once."""
-    columns = [pc.if_else(pc.equal(column, ""), None, column) for column in (asked, *recorded)]
+    columns = [pc.if_else(pc.equal(column, ""), None, column) for column in joined]
     distinct = [column.combine_chunks().dictionary_encode() for column in columns]
     sets = [pc.split_pattern(column.dictionary, SKILL_SEPARATOR) for column in distinct]
     skills = codes(*(pa.chunked_array([own.flatten()]) for own in sets))
@@ -55,4 +64,4 @@ def skill_rows(asked: pa.ChunkedArray, *recorded: pa.ChunkedArray) -> list[Skill
         pa.ListArray.from_arrays(own.offsets, code).take(column.indices)
         for own, code, column in zip(sets, skills, distinct, strict=True)
     ]
-    return [SkillRows(pc.list_parent_indices(own).to_numpy(), own.flatten().to_numpy()) for own in rows]
+    return [Topics(pc.list_parent_indices(own).to_numpy(), own.flatten().to_numpy(), len(own)) for own in rows]

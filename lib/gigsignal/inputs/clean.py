@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
+from gigsignal.inputs.closing import Closing
 from gigsignal.inputs.currencies import unconverted_currencies
 from gigsignal.inputs.forgotten import Forgotten, erase
 from gigsignal.inputs.formats import detect_formats
@@ -87,18 +89,26 @@ class _Cleaning:
         periods = period_count(self._rows_read("bids"))
         posts = with_period(clean["posts"].where(_IS_USED), periods)
         shared_ids = self._shared_ids(posts, parsed)
-        rows |= {name: self._joined(name, rows[name], posts, shared_ids) for name in ("bids", "contracts")}
-        rows["bids"] = _by_period(_converted_bids(rows["bids"]), periods)
-        rows["contracts"] = _converted_contracts(rows["contracts"])
-        clean |= side_by_side({name: partial(self._keep, name, rows[name]) for name in ("bids", "contracts")})
+        closing = Closing(self._has("posts", "closed_at"), self.settings.hiring.open_days)
+        contracts = self._joined("contracts", rows["contracts"], posts, shared_ids)
+        clean["contracts"] = self._keep("contracts", _converted_contracts(contracts))
+        ending = closing.with_first_end(posts, clean["contracts"].where(_IS_USED))
+        bids = _converted_bids(self._joined("bids", rows["bids"], ending, shared_ids, "closed_at", "_first_end"))
+        clean["bids"] = self._keep("bids", _by_period(closing.with_outcome(bids), periods))
 
         unconverted = unconverted_currencies([each for own in self.tallies.values() for each in own.currencies])
         self._check_ids(clean)
         self._check_rejects("bids", "contracts")
         if "contracts" in self.tallies and self.tallies["contracts"].count.used > MAX_CONTRACTS_PER_CONTRACTOR:
             check_career_lengths(clean["contracts"].where(_IS_USED))
-        clean["pools"] = self.store(form_pools(posts, clean["bids"], unconverted), "pools")
-        return open_market(clean, self._funnel(count_pools(clean["pools"]), shared_ids, unconverted))
+        clean["pools"] = self.store(form_pools(posts, clean["bids"], unconverted, closing, self._as_of()), "pools")
+        return open_market(clean, self._funnel(*count_pools(clean["pools"]), shared_ids, unconverted))
+
+    def _has(self, table: str, column: str) -> bool:
+        return table in self.tallies and column in self.tallies[table].count.filled
+
+    def _as_of(self) -> datetime | None:
+        return max(filter(None, (own.latest for own in self.tallies.values())), default=None)
 
     def _typed(self, name: str) -> DataFrame:
         if name not in self.raw:
@@ -128,7 +138,7 @@ class _Cleaning:
     def _shared_ids(self, posts: DataFrame, parsed: Mapping[str, DataFrame]) -> bool:
         if self.settings.inputs.shared_ids is not None:
             return self.settings.inputs.shared_ids
-        if "posts" not in self.tallies or "employer_id" not in self.tallies["posts"].count.filled:
+        if not self._has("posts", "employer_id"):
             return False
         with reading(" or ".join(self.raw[name].plan.origin for name in ("bids", "contracts") if name in self.raw)):
             rows = self._rows_read("bids") + self._rows_read("contracts")
@@ -141,10 +151,10 @@ class _Cleaning:
         table = self.raw[name].plan.table
         return deduplicate(rows.repartition(table.key[0]), table)
 
-    def _joined(self, name: str, rows: DataFrame, posts: DataFrame, shared_ids: bool) -> DataFrame:
-        """Gives bids or contracts their post's period and `FROM_POST`, and refuses those that do not fit a post."""
+    def _joined(self, name: str, rows: DataFrame, posts: DataFrame, shared_ids: bool, *more: str) -> DataFrame:
+        """Gives bids or contracts their post's period, `FROM_POST` and `more`, and refuses those that fit no post."""
         copies = [F.expr(value).alias(column) for column, (_, value) in FROM_POST.items()]
-        rows = rows.join(posts.select("post_id", PERIOD, *copies), "post_id", "left")
+        rows = rows.join(posts.select("post_id", PERIOD, *copies, *more), "post_id", "left")
         table = self.raw[name].plan.table if name in self.raw else INPUT_TABLES[name]
         faults = {_NO_POST: F.isnull(PERIOD)}
         # A bid may precede its post, because a post that is edited or reopened often takes a later time.
@@ -154,8 +164,8 @@ class _Cleaning:
         return set_own_aside(rows) if shared_ids else rows
 
     def _keep(self, name: str, rows: DataFrame) -> DataFrame:
-        extras = self.settings.hiring.extra_features if name == "bids" and name in self.raw else ()
-        rows = rows.select(*CLEAN_TABLES[name].columns, *extras)
+        own = self.raw[name].plan.table.names if name in self.raw else ()
+        rows = rows.select(*dict.fromkeys([*CLEAN_TABLES[name].columns, *own]))
         if name not in self.raw:
             return self.store(rows, name)
         with reading(self.raw[name].plan.origin):
@@ -175,7 +185,7 @@ class _Cleaning:
             check_ids_meet(clean, counts, "post_id")
         check_ids_meet(clean, counts, "contractor_id")
 
-    def _funnel(self, pools: dict[str, int], shared_ids: bool, unconverted: list[str]) -> Funnel:
+    def _funnel(self, pools: dict[str, int], open_posts: int, shared_ids: bool, unconverted: list[str]) -> Funnel:
         notes = [note for table in self.raw.values() for note in table.plan.notes]
         if shared_ids and self.settings.inputs.shared_ids is None:
             notes.append(
@@ -185,10 +195,11 @@ class _Cleaning:
             )
         if unconverted:
             notes.append(f"No exchange_rate converts {', '.join(unconverted)}: each is compared only with itself.")
-        latest = max(filter(None, (own.latest for own in self.tallies.values())), default=None)
+        latest = self._as_of()
         return Funnel(
             tables={name: self.tallies[name].count for name in INPUT_TABLES if name in self.tallies},
             pools=pools,
+            open_posts=open_posts,
             as_of=latest.isoformat() if latest else None,
             shared_ids=shared_ids,
             unconverted=unconverted,

@@ -6,7 +6,9 @@ from pydantic import BaseModel
 from pydantic.dataclasses import dataclass
 
 TRAINS = "trains"
-"""The status of a pool with two or more bids, exactly one hire and no refused bid."""
+"""The status of a closed pool with a hire, a bid that was not hired, and no refused bid."""
+STILL_OPEN = "still open"
+"""The status of a pool that will train once it has closed."""
 MIXED_CURRENCIES = "mixed currencies"
 """The status of a pool whose prices cannot be compared. It is scored without them."""
 LEFT_OUT = "left_out"
@@ -48,6 +50,7 @@ class Funnel(BaseModel):
     tables: dict[str, TableCount]
     pools: dict[str, int]
     """Posts by their pool's status."""
+    open_posts: int = 0
     as_of: str | None = None
     """The time of the latest event in a used row, in ISO format."""
     shared_ids: bool = False
@@ -67,8 +70,14 @@ class Funnel(BaseModel):
             if count.ignored:
                 yield f"  ignored: {', '.join(count.ignored)}"
             yield from (f"  refused {refusal}" for refusal in count.refusals)
-        others = [f", {posts:,} with {status}" for status, posts in self.pools.items() if status != TRAINS]
+        others = [
+            f", {posts:,} with {'a hire but ' * (status == STILL_OPEN)}{status}"
+            for status, posts in self.pools.items()
+            if status != TRAINS
+        ]
         yield f"pools: {sum(self.pools.values()):,} posts, {self.pools.get(TRAINS, 0):,} that train{''.join(others)}"
+        if self.open_posts:
+            yield f"  still open: {self.open_posts:,} of these posts"
 
     def without_examples(self) -> "Funnel":
         """Examples are personal data. That may be published only in `rejects`, where `forget` can reach it."""

@@ -52,6 +52,9 @@ def parse(raw: Column, given: DataType, kind: ColumnKind, spelling: str | None) 
             return F.upper(_name(raw))
         case ColumnKind.CATEGORY:
             return _name(raw)
+        case ColumnKind.LABEL:
+            # pandas turns labels that are whole numbers into floats when one is missing.
+            return F.regexp_replace(F.lower(_name(raw)), r"^(-?\d+)\.0+$", "$1")
         case ColumnKind.PRICE_TYPE:
             return F.when(_word(raw).isin("fixed", "hourly"), _word(raw))
         case ColumnKind.MEMBERSHIP:

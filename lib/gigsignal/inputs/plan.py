@@ -13,7 +13,7 @@ from gigsignal.inputs.given import Frame
 from gigsignal.inputs.json_file import check_holds_rows, read_head, spans_lines
 from gigsignal.inputs.locate import Files, find_table, list_files
 from gigsignal.inputs.subqueries import inputs_read
-from gigsignal.settings.input_tables import BIDS, INPUT_TABLES, InputTable
+from gigsignal.settings.input_tables import INPUT_TABLES, InputTable
 from gigsignal.settings.inputs import InputSource
 from gigsignal.settings.root import Settings
 from gigsignal.spark import storage
@@ -145,7 +145,7 @@ def plan_inputs(settings: Settings, given: Mapping[str, Frame] | None = None) ->
         raise InputError(f"There is no input table {', '.join(unknown)}. The tables are {', '.join(INPUT_TABLES)}.")
     plans = {}
     for name, declared in INPUT_TABLES.items():
-        table = declared.with_numbers(settings.hiring.extra_features) if declared is BIDS else declared
+        table = declared.with_columns({column.name: column.kind for column in settings.hiring.own_columns(name)})
         source = settings.inputs.source(name)
         if name in given:
             plans[name] = Plan(table, source, f"the {name} DataFrame", given=given[name])
@@ -164,6 +164,9 @@ def plan_inputs(settings: Settings, given: Mapping[str, Frame] | None = None) ->
     if "bids" not in plans and "contracts" not in plans:
         where = f"{settings.input} holds neither" if settings.input else "Give --input, or set inputs.<table> for"
         raise InputError(f"{where} bids {'nor' if settings.input else 'or'} contracts: there is nothing to model.")
+    for column in settings.hiring.own_columns():
+        if column.table not in plans and column.table != "bids":
+            raise InputError(f"The settings list the column {column.attribute}, and there is no {column.table} table.")
     # Every reader defines a view under the same name, so all must give it the same columns.
     mentioned = [name for plan in plans.values() if plan.has_subquery for name in plan.mentioned()]
     views = {name: replace(plan, also_read=mentioned) for name, plan in plans.items()}

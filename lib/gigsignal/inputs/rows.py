@@ -12,7 +12,7 @@ from gigsignal.inputs.parse import end_of_day, is_allowed, is_blank, is_plain_da
 from gigsignal.inputs.plan import Plan
 from gigsignal.inputs.skill_names import with_aliases
 from gigsignal.inputs.tables import BROKEN_LINE, REASON, REFUSED, ROW, ROW_STATUS, USED
-from gigsignal.settings.input_tables import OUTCOME_TIMES, ColumnKind, InputTable
+from gigsignal.settings.input_tables import ENDING_TIMES, ColumnKind, InputTable
 from gigsignal.settings.root import Settings
 
 CONTENT = "_content"
@@ -35,7 +35,7 @@ def typed_rows(frame: DataFrame, plan: Plan, spellings: Mapping[str, str], setti
             )
         raw = F.col(f"_raw.{name}")
         value = parse(raw, given[name], kind, spellings.get(name))
-        if name in OUTCOME_TIMES:
+        if name in ENDING_TIMES and kind is ColumnKind.TIME:
             value = F.when(is_plain_date(raw, given[name]), end_of_day(value)).otherwise(value)
         values.append(value.alias(name))
         allowed = F.coalesce(is_allowed(F.col(name), kind, settings.ratings.scale), F.lit(False))

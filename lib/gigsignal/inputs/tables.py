@@ -1,11 +1,13 @@
 """The clean tables: every input row, typed and with its status, and each post's pool."""
 
-from gigsignal.settings.input_tables import BIDS, CONTRACTORS, CONTRACTS, FROM_POST, POSTS, InputTable
+from gigsignal.settings.input_tables import BIDS, CONTRACTORS, CONTRACTS, FROM_POOL, FROM_POST, POSTS, InputTable
 from gigsignal.spark.tables import Columns, Table
 
 ROW_STATUS, REASON, ROW, PERIOD = "_status", "_reason", "_row", "_period"
 USED, REFUSED, WITHDRAWN, OWN_POST = "used", "refused", "withdrawn", "own_post"
 BROKEN_LINE = "the line is broken, or has too few or too many cells"
+
+OWN_COLUMN = "From hiring.extra_features or hiring.categorical_features"
 
 _STATUS = {
     ROW_STATUS: ("string", "used, duplicate, repeat, withdrawn, own_post, forgotten or refused. Models read used rows"),
@@ -22,9 +24,9 @@ def _clean(table: InputTable, added: Columns, other_columns: str = "") -> Table:
 
 
 CLEAN_TABLES = {
-    "posts": _clean(POSTS, {}),
-    "bids": _clean(BIDS, _COPIED | _PERIOD, other_columns="From hiring.extra_features"),
-    "contractors": _clean(CONTRACTORS, {}),
+    "posts": _clean(POSTS, {}, OWN_COLUMN),
+    "bids": _clean(BIDS, _COPIED | FROM_POOL | _PERIOD, OWN_COLUMN),
+    "contractors": _clean(CONTRACTORS, {}, OWN_COLUMN),
     "contracts": _clean(CONTRACTS, _COPIED),
     "pools": Table(
         "clean_pools",
@@ -40,8 +42,8 @@ CLEAN_TABLES = {
             "hires": ("int", "Bids that were hired"),
             "status": (
                 "string",
-                "trains, or why not: no bids, one bid, no hire, several hires, a refused bid, a self-hire "
-                "or mixed currencies",
+                "trains, or why it cannot teach who is hired: no bids, one bid, no hire, every bid hired, still open, "
+                "a refused bid, a self-hire or mixed currencies",
             ),
             "currency": ("string", "The currency of the post's money, if no exchange rate converts it"),
             "posted_at": ("timestamp", "When the post was made"),
@@ -49,6 +51,13 @@ CLEAN_TABLES = {
             "category_key": ("string", "The category in lower case"),
             "employer_country": ("string", "In upper case"),
             **_PERIOD,
+            "employer_id": ("string", "The employer"),
+            "is_open": ("boolean", "Whether the post was still open at the input's latest event"),
+            "first_bid_at": ("timestamp", "The time of the first bid"),
+            "last_bid_at": ("timestamp", "The time of the last bid"),
+            "decided_at": ("timestamp", "When the outcome of a post with bids counts as known"),
+            "settled_at": ("timestamp", "closed_at, or without that column hiring.open_days after the last bid"),
+            "has_settled": ("boolean", "Whether that time has passed, or the post has no time at all"),
         },
     ),
 }

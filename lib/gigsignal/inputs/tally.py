@@ -12,7 +12,7 @@ from gigsignal.inputs.currencies import Currency
 from gigsignal.inputs.funnel import LEFT_OUT, Refusal, TableCount
 from gigsignal.inputs.read import RawTable
 from gigsignal.inputs.tables import OWN_POST, REASON, REFUSED, ROW, ROW_STATUS, USED, WITHDRAWN
-from gigsignal.settings.input_tables import EVENT_TIMES, MAX_SKILLS_PER_POST, POSTS, ColumnKind, InputTable
+from gigsignal.settings.input_tables import EVENT_TIMES, MAX_SKILLS_PER_POST, ColumnKind, InputTable
 from gigsignal.settings.root import Settings
 
 _EXAMPLE_LENGTH = 300
@@ -27,6 +27,7 @@ FALLBACKS = {
 
 @dataclass(frozen=True)
 class Tally:
+    table: str
     count: TableCount
     currencies: list[Currency]
     ratings_seen: dict[str, list[float]]
@@ -53,7 +54,7 @@ def tally(rows: DataFrame, raw: RawTable, left_out: int) -> Tally:
     if money:
         currency = F.when(F.coalesce(*money).isNotNull() & (F.col(ROW_STATUS) == USED), F.col("currency"))
         summaries.append(F.array(F.min("exchange_rate"), F.max("exchange_rate")).alias("_rates"))
-    if table is POSTS:
+    if table.name == "posts":
         summaries.append(F.max(F.size("skills")).alias("_most_skills"))
     groups = [row.asDict() for row in rows.groupBy(ROW_STATUS, REASON, currency.alias("_in")).agg(*summaries).collect()]
 
@@ -83,7 +84,8 @@ def tally(rows: DataFrame, raw: RawTable, left_out: int) -> Tally:
     ]
     seen = {name: [end for group in groups for end in group[f"range {name}"] if end is not None] for name in ratings}
     latest = [group[f"latest {name}"] for group in used for name in times if group[f"filled {name}"]]
-    return Tally(count, currencies, seen, _EPOCH + timedelta(microseconds=max(latest)) if latest else None)
+    latest_event = _EPOCH + timedelta(microseconds=max(latest)) if latest else None
+    return Tally(table.name, count, currencies, seen, latest_event)
 
 
 def _refusals(rows: DataFrame) -> list[Refusal]:
@@ -117,9 +119,19 @@ def check_rejects(tallied: Tally, settings: Settings) -> None:
                     f"which leaves {count.used:,} to use. max_reject_share is {settings.max_reject_share:g}.",
                     *(f"  {refusal}" for refusal in count.refusals),
                     *map(wrong_scale, outside[:1]),
+                    *_not_numbers(tallied, settings),
                 ]
             )
         )
     inside = [end for end in ratings_seen.get("rating", []) if end <= high]
     if inside and max(inside) < (low + high) / 2:
         raise InputError(f"{count.origin}: no rating is in the upper half of the scale. {wrong_scale('rating')}")
+
+
+def _not_numbers(tallied: Tally, settings: Settings) -> list[str]:
+    reasons = {refusal.reason for refusal in tallied.count.refusals}
+    return [
+        f"If {column.attribute} holds labels, list it in hiring.categorical_features, and not in hiring.extra_features."
+        for column in settings.hiring.own_columns(tallied.table)
+        if f"{column.name} is not {ColumnKind.NUMBER.value}" in reasons
+    ]

@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 
 from gigsignal.inputs.parse import end_of_day
 from gigsignal.inputs.rows import refuse
-from gigsignal.settings.input_tables import EVENT_TIMES, OUTCOME_TIMES, InputTable
+from gigsignal.settings.input_tables import ENDING_TIMES, EVENT_TIMES, InputTable
 
 _DAY = 86_400_000_000  # In microseconds.
 _LONG_GAP = 90
@@ -43,12 +43,13 @@ class Timeline:
             if day is not None:
                 days.setdefault(name, {})[day] = rows
                 midnights[name] += at_midnight
-        totals = {name: sum(days.get(name, {}).values()) for name in OUTCOME_TIMES}
+        totals = {name: sum(days.get(name, {}).values()) for name in ENDING_TIMES}
         dates_only = [
             name
             for name, total in totals.items()
             if midnights[name] >= max(_FEWEST_EVENTS, (1 - _LARGEST_STRAY_SHARE) * total)
         ]
+        days.pop("closed_at", None)
         today = (datetime.now(UTC).date() - date(1970, 1, 1)).days
         return cls(today, last_placeholder(days), stray_days(days, today), dates_only)
 
@@ -62,14 +63,16 @@ class Timeline:
                 faults[f"{name} is far later than every other time"] = _day(name).isin(self.stray_days)
             if self.last_placeholder is not None:
                 faults[f"{name} is a placeholder, such as 0, and not a real time"] = _day(name) <= self.last_placeholder
-            if name in self.dates_only:
-                rows = rows.withColumn(name, F.when(_is_midnight(name), end_of_day(F.col(name))).otherwise(F.col(name)))
+        for name in set(self.dates_only) & set(_counted_times(table.name)):
+            rows = rows.withColumn(name, F.when(_is_midnight(name), end_of_day(F.col(name))).otherwise(F.col(name)))
+        if table.name == "posts":
+            faults["closed_at is before posted_at"] = F.col("closed_at") < F.col("posted_at")
         return refuse(rows, table, faults) if faults else rows
 
 
 def count_days(rows: DataFrame, table: str) -> list[Row]:
-    """For each of a table's `EVENT_TIMES` and each day, its `rows` and how many are at midnight."""
-    events = [F.struct(F.lit(name).alias("name"), F.col(name).alias("time")) for name in EVENT_TIMES[table]]
+    """For each of a table's times and each day, its `rows` and how many are at midnight."""
+    events = [F.struct(F.lit(name).alias("name"), F.col(name).alias("time")) for name in _counted_times(table)]
     by_day = rows.select(F.inline(F.array(*events))).groupBy("name", _day("time"))
     return by_day.agg(F.count("*").alias("rows"), F.count_if(_is_midnight("time"))).collect()
 
@@ -103,6 +106,11 @@ def stray_days(days: Days, today: int) -> list[int]:
         if is_apart and is_few and not reopened:
             return late
     return []
+
+
+def _counted_times(table: str) -> tuple[str, ...]:
+    """`closed_at` is no event, but it too may be a date that is kept as midnight."""
+    return (*EVENT_TIMES.get(table, ()), *["closed_at"] * (table == "posts"))
 
 
 def _day(name: str) -> Column:

@@ -8,6 +8,8 @@ from pyspark.sql import functions as F
 from gigsignal.errors import InputError
 from gigsignal.settings.group import Shares, SplitBy
 
+FORWARD = "forward"
+"""The split, in `metrics`, of a forward trial."""
 _SECONDS_IN_AN_HOUR = 3600
 
 
@@ -30,7 +32,7 @@ class Split:
         ends = [shares[0], shares[0] + shares[1]]
         if by == "time":
             # Counted by the hour: exact, unlike an approximate quantile, and bounded by the calendar.
-            hours = rows.groupBy(_hour(F.col(time)).alias("hour")).count().dropna().toPandas().sort_values("hour")
+            hours = rows.groupBy(hour_of(F.col(time)).alias("hour")).count().dropna().toPandas().sort_values("hour")
             if hours.empty:
                 raise InputError(f"split_by: time needs {time}, and no row has it. Use split_by: hash.")
             reached = hours["count"].cumsum() / hours["count"].sum()
@@ -39,7 +41,7 @@ class Split:
 
     def label(self, key: Column | str, time: Column | str) -> Column:
         """`train`, `validation` or `test`; null where a split by time meets a row without one."""
-        position = _hour(time) if self.by == "time" else uniform(key, self.seed, "split")
+        position = hour_of(time) if self.by == "time" else uniform(key, self.seed, "split")
         return (
             F.when(position < self.train_end, "train")
             .when(position < self.validation_end, "validation")
@@ -47,5 +49,5 @@ class Split:
         )
 
 
-def _hour(time: Column | str) -> Column:
+def hour_of(time: Column | str) -> Column:
     return F.floor(F.unix_seconds(time) / _SECONDS_IN_AN_HOUR)

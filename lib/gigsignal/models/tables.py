@@ -7,7 +7,7 @@ RUN_ID = {"run_id": ("string", "The run that published the row")}
 CONTRACTOR_ID = {"contractor_id": ("string", "The contractor")}
 MODEL_ID = {"model_id": ("string", "The model: a hash of its parameters")}
 POST_ID, CATEGORY, POSTED_AT = (CLEAN_TABLES["pools"].described(name) for name in ("post_id", "category", "posted_at"))
-POOL_SPLIT = {"split": ("string", "train, validation or test. Null if the model's training did not use the pool")}
+POOL_SPLIT = {"split": ("string", "train, validation or test. Null if the pool did not teach or test who is hired")}
 
 MODELS = Table(
     "models",
@@ -52,6 +52,12 @@ POOLS = Table(
         "is_new": ("boolean", "Whether the post arrived after the hiring model was trained"),
         **RUN_ID,
         **POSTED_AT,
+        **CLEAN_TABLES["pools"].described("is_open"),
+        "fill_probability": ("double", "The chance that the post hires anybody, by the time that it closes"),
+        "fill_split": (
+            "string",
+            "train or test, for the model behind fill_probability. Null if it did not use the post",
+        ),
     },
 )
 REJECTS = Table(

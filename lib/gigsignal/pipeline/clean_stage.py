@@ -87,7 +87,10 @@ class CleanStage:
     def _rules(self) -> dict[str, object]:
         """Everything besides the input's rows that the clean tables depend on."""
         rules = self.settings.model_dump(mode="json", include={"input", "inputs", "ratings", "max_reject_share"})
-        return rules | {"extras": list(self.settings.hiring.extra_features), "forgotten": list(self.forgotten.hashes)}
+        rules |= self.settings.hiring.model_dump(
+            mode="json", include={"extra_features", "categorical_features", "open_days"}
+        )
+        return rules | {"forgotten": list(self.forgotten.hashes)}
 
     def _continues(self, histories: Histories, work: WorkFolder) -> bool:
         # Without an input to compare, the latest clean is taken, unless somebody has been forgotten since.

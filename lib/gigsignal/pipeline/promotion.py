@@ -18,9 +18,9 @@ def promote(
         return new
     earlier = published()
     if not earlier or (earlier.row["merit"] or 0) <= max(new.model["merit"], 0) + _ROUNDING:
-        return replace(new, notes=[f"The {kind} model is weak on validation: {new.flaw}.", *new.notes])
+        return replace(new, notes=[f"The {kind} model is weak on held-out data: {new.flaw}.", *new.notes])
     note = (
-        f"The retrained {kind} model was not published, because on validation {new.flaw}. This run scored with "
+        f"The retrained {kind} model was not published, because on held-out data {new.flaw}. This run scored with "
         f"the earlier model, {earlier.row['model_id']}. To replace that anyway, set keep_better_model to false."
     )
     console.announce(note)

@@ -10,17 +10,28 @@ from gigsignal.report.model_report import ModelReport
 from gigsignal.report.page import bars
 from gigsignal.report.section import Section
 from gigsignal.report.verdicts import HIRING, HIRING_BASELINES, hiring_verdict
+from gigsignal.settings.attributes import in_words
 
 _MOST_ROWS = 12
 _FEWEST_BIDS_IN_A_BIN = 20
 _CLEAR = 1.96
 """A coefficient counts as clear when it is this many standard errors from zero."""
+_CHANCES_ALL_TOLD = {
+    "fill_probability": ("posts that hire", "fills"),
+    "hire_probability": ("bids that are hired", "hires"),
+    "fill_probability_while_open": ("posts that hire, while still open", "fills"),
+    "hire_probability_while_open": ("bids that are hired, while still open", "hires"),
+}
 
 
 def sections(published: Published, model_id: str, measured: Measured | None) -> list[Section]:
     model = published.parameters(model_id)["model"]
     family = model["chosen"]
-    accuracy = [by_category(measured, family), calibration(measured, family)] if measured else []
+    accuracy = (
+        [by_category(measured.by_split or measured, family), calibration(measured, family), *fills(measured)]
+        if measured
+        else []
+    )
     return [
         *accuracy,
         drivers(published.table("coefficients"), model["logit"]["design"]["scaling"]),
@@ -69,10 +80,35 @@ def calibration(measured: Measured, family: str) -> Section:
         axis.set_major_formatter(PercentFormatter(1))
     error = measured.by_model("calibration_error").value[family]
     text = (
-        f"The {measured.split} bids, grouped by their predicted chance. On the dashed line, bids given 30% are hired "
-        f"30% of the time. On average, a bid's group is {100 * error:.1f} points off it. Whiskers are 95% margins."
+        f"The bids in {measured.described('pools')}, grouped by their predicted chance. On the dashed line, bids given "
+        f"30% are hired 30% of the time. On average, a bid's group is {100 * error:.1f} points off it. Whiskers are "
+        "95% margins."
     )
     return Section(title, text, figure)
+
+
+def fills(measured: Measured) -> list[Section]:
+    auc, rows = measured.by_model("auc").value, []
+    for model, (name, outcome) in _CHANCES_ALL_TOLD.items():
+        expected, real, error = (
+            measured.by_model(metric).value.get(model)
+            for metric in (f"expected_{outcome}", outcome, "calibration_error")
+        )
+        if expected is not None:
+            rows.append((name, round(expected), int(real), f"{100 * error:.1f}"))
+    if not rows:
+        return []
+    text = (
+        f"On {'the latest' if measured.by_split else measured.split} posts that had closed, or had had the time to. "
+        "Each is judged with all of its bids, and again with only those that had come by an earlier moment."
+    )
+    if (ordered := auc.get("fill_probability")) is not None:
+        text += (
+            f" A post that hired got a higher chance than one that did not in {ordered:.0%} of such pairs. "
+            "50% would mean that nothing known tells them apart."
+        )
+    table = pd.DataFrame(rows, columns=["what is predicted", "expected", "real", "mean gap, in points"])
+    return [Section("Will the post hire at all?", text, table=table)]
 
 
 def drivers(coefficients: pd.DataFrame, scaling: str) -> Section:
@@ -95,7 +131,7 @@ def drivers(coefficients: pd.DataFrame, scaling: str) -> Section:
     clear = clear.sort_values(size, ascending=False)
     table = pd.DataFrame(
         {
-            "attribute": clear.attribute.str.replace("_", " "),
+            "attribute": clear.attribute.map(in_words),
             "change in log-odds": bars(clear[size], clear.estimate.map("{:+#.2g}".format).str.rstrip(".")),
             "95% margin": (_CLEAR * clear.robust_std_error).map("{:.2g}".format),
         }

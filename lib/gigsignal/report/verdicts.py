@@ -28,8 +28,9 @@ def hiring_verdict(measured: Measured | None, family: str) -> Verdict:
     top = measured.by_model("top_1").value
     baseline, outcome, headline = _compare(measured, "top_1", HIRING_BASELINES)
     text = (
-        f"The {NAMES[family]}'s first choice was the hire in {top[family]:.1%} of {measured.count:,} {measured.split} "
-        f"pools, against {top[baseline]:.1%} for the {NAMES[baseline]}."
+        f"{'Fitted to earlier posts, the' if measured.split == 'forward' else 'The'} {NAMES[family]}'s first choice "
+        f"was the hire in {top[family]:.1%} of {measured.described('pools')}, against {top[baseline]:.1%} for the "
+        f"{NAMES[baseline]}."
     )
     table = _table(top, family, "first choice is the hire")
     table["hire in top three"] = [f"{share:.1%}" for share in measured.by_model("top_3").value[table.index]]

@@ -4,6 +4,7 @@ import pandas as pd
 from pyspark.sql import functions as F
 
 from gigsignal.models.results import Results, as_rows, model_row
+from gigsignal.models.splits import FORWARD
 from gigsignal.models.stage import Stage, StageContext
 from gigsignal.reputation.baselines import BASELINES
 from gigsignal.reputation.blend import PUBLISHED
@@ -11,7 +12,6 @@ from gigsignal.reputation.layout import unpack_estimates
 from gigsignal.reputation.model import ReputationModel
 from gigsignal.reputation.score import ESTIMATES, score_reputation
 from gigsignal.reputation.skill_market import skill_market
-from gigsignal.reputation.trial import FORWARD
 from gigsignal.spark.work import WorkFolder
 
 _CLEAR_MERIT = 0.005

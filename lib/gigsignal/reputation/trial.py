@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gigsignal.models.results import Rows, as_rows
+from gigsignal.models.splits import FORWARD
 from gigsignal.reputation.baselines import Baselines
 from gigsignal.reputation.blend import BAYESIAN, PUBLISHED
 from gigsignal.reputation.context import Calendar
@@ -14,8 +15,6 @@ from gigsignal.reputation.histories import Histories
 from gigsignal.reputation.metrics import COLUMNS, measure
 from gigsignal.reputation.model import ReputationModel
 from gigsignal.reputation.signals import Signals, Usual
-
-FORWARD = "forward"
 
 _EARLIER_SHARE = 0.75
 _FEWEST_CONTRACTS = 100

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from gigsignal.settings.group import SettingsGroup, Shares, SplitBy
+from gigsignal.settings.input_tables import ColumnKind
+from gigsignal.settings.own_columns import OwnColumn
 from gigsignal.settings.recipe import NetworkRecipe, Recipe
 
 
@@ -66,9 +68,18 @@ class HiringSettings(SettingsGroup):
     scaling: Literal["pool", "none"] = "pool"
     """The conditional logit's inputs: scaled to [0, 1] within each pool, or left raw."""
     extra_features: tuple[str, ...] = ()
-    """Further numeric columns of `bids`. Only listed ones are used, because others may hold the outcome."""
+    """Further numeric columns: `NAME` of bids, `posts.NAME` or `contractors.NAME`. Only listed ones are used, because
+    others may hold the outcome."""
+    categorical_features: tuple[str, ...] = ()
+    """The same, for columns of labels."""
     exclude_features: tuple[str, ...] = ()
     """Attributes to leave out."""
+    open_days: float = Field(default=30, gt=0, le=3650)
+    """Without `posts.closed_at`: a post with no hire stays open for this many days after its last bid."""
+    country_match: Literal["pooled", "paper"] = "pooled"
+    """`pooled` borrows strength across categories, and allows for where people bid. The study always uses `paper`."""
+    cluster_by: Literal["post", "employer"] = "post"
+    """The independent units of the logit's robust standard errors."""
     money_attribute: str = Recipe.money_attribute
     """The attribute in whose units willingness to pay is given, when `scaling` is `none`."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -77,6 +88,12 @@ class HiringSettings(SettingsGroup):
     """Training data up to this size stays on the device. More is read again on every pass."""
     network: NetworkSettings = NetworkSettings()
     study: StudySettings = StudySettings()
+
+    def own_columns(self, table: str | None = None) -> list[OwnColumn]:
+        """The listed columns of one input table, or of all."""
+        listed = [OwnColumn.listed_as(text, ColumnKind.NUMBER) for text in self.extra_features]
+        listed += [OwnColumn.listed_as(text, ColumnKind.LABEL) for text in self.categorical_features]
+        return [column for column in listed if table in (None, column.table)]
 
     def recipe(self, seed: int) -> Recipe:
         network = NetworkRecipe(**self.network.model_dump())

@@ -1,6 +1,6 @@
 """The input tables, each column declared once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
 
@@ -31,6 +31,7 @@ class ColumnKind(Enum):
     ID = "an id"
     CODE = "a name or code"
     CATEGORY = "a category's name"
+    LABEL = "a label"
     SKILLS = "a list of skills"
     PRICE_TYPE = "fixed or hourly"
     FLAG = "yes or no"
@@ -66,9 +67,10 @@ class InputTable:
     def names(self) -> list[str]:
         return list(self.columns)
 
-    def with_numbers(self, names: Sequence[str]) -> "InputTable":
-        columns = self.columns | dict.fromkeys(names, ColumnKind.NUMBER)
-        return replace(self, columns=columns, required=(*self.required, *names))
+    def with_columns(self, own: Mapping[str, ColumnKind]) -> "InputTable":
+        """Requires these columns too. One that is already declared keeps its kind."""
+        columns = self.columns | {name: kind for name, kind in own.items() if name not in self.columns}
+        return replace(self, columns=columns, required=(*self.required, *own))
 
 
 _PAIR = ("post_id", "contractor_id")
@@ -88,6 +90,7 @@ POSTS = InputTable(
         "budget_max": ColumnKind.AMOUNT,
         "price_type": ColumnKind.PRICE_TYPE,
         **_CURRENCY,
+        "closed_at": ColumnKind.TIME,
     },
     required=("post_id",),
     key=("post_id",),
@@ -141,9 +144,11 @@ CONTRACTS = InputTable(
 INPUT_TABLES = {table.name: table for table in (POSTS, BIDS, CONTRACTORS, CONTRACTS)}
 
 OUTCOME_TIMES = ("ended_at", "rated_at")
-"""When a contract's outcome became known. A plain date there counts from the end of that day."""
+"""When a contract's outcome became known."""
+ENDING_TIMES = (*OUTCOME_TIMES, "closed_at")
+"""A plain date in one of these counts from the end of that day."""
 EVENT_TIMES = {"posts": ("posted_at",), "bids": ("bid_at",), "contracts": OUTCOME_TIMES}
-"""When something happened. `valid_from` is not among them: a profile may well be valid from 1900, or from tomorrow."""
+"""When something happened. `valid_from` and `closed_at` are not among them, because they may well lie in the future."""
 
 FROM_POST = {
     "post_category": ("string", "lower(category)"),
@@ -152,5 +157,13 @@ FROM_POST = {
     "post_posted_at": ("timestamp", "posted_at"),
     "post_currency": ("string", "currency"),
     "post_exchange_rate": ("double", "exchange_rate"),
+    "post_employer_country": ("string", "employer_country"),
 }
 """What each bid and contract copies from its post, to spare later joins: the SQL type, and the SQL that gives it."""
+FROM_POOL = {
+    "pool_size": ("int", "The used bids on its post"),
+    "pool_hires": ("int", "Those of them that were hired"),
+    "pool_opened_at": ("timestamp", "Its post's posted_at, or without it the time of the first bid"),
+    "pool_decided_at": ("timestamp", "When its post's outcome counts as known, which may be in the future"),
+}
+"""What each bid is told of its pool."""

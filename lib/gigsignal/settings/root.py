@@ -5,14 +5,18 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from gigsignal.settings.attributes import ATTRIBUTES, RESERVED_NAMES
+from gigsignal.settings.attributes import ATTRIBUTES
 from gigsignal.settings.group import SettingsGroup, did_you_mean, dotted_items
 from gigsignal.settings.hiring import HiringSettings
 from gigsignal.settings.input_tables import INPUT_TABLES
 from gigsignal.settings.inputs import InputSettings, InputSource, Ratings
 from gigsignal.settings.reputation import ReputationSettings
 
-_INHERITED = {"ratings": ["scale"], "hiring": ["extra_features"], "inputs": ["skill_aliases", "shared_ids"]}
+_INHERITED = {
+    "ratings": ["scale"],
+    "hiring": ["extra_features", "categorical_features", "open_days"],
+    "inputs": ["skill_aliases", "shared_ids"],
+}
 
 
 class Settings(SettingsGroup):
@@ -51,33 +55,25 @@ class Settings(SettingsGroup):
 
     @model_validator(mode="after")
     def _consistent(self) -> "Settings":
-        extras, problems = self.hiring.extra_features, []
+        own, problems = self.hiring.own_columns(), []
         if self.output and self.output_schema:
             problems.append("give --output or --schema, not both")
         if self.work_schema and not self.output_schema:
             problems.append("work_schema needs --schema. With --output, the clean tables lie among the work files.")
         for table in INPUT_TABLES.values():
-            known = [*table.names, *(extras if table.name == "bids" else ())]
+            known = [*table.names, *(column.name for column in own if column.table == table.name)]
             mapped = self.inputs.source(table.name).columns
             problems += [
                 did_you_mean(f"inputs.{table.name}.columns: ", name, known) for name in mapped if name not in known
             ]
-        known = [*ATTRIBUTES, *extras]
+        known = [*ATTRIBUTES, *(column.attribute for column in own)]
         problems += [
             did_you_mean("hiring.exclude_features: ", name, known)
             for name in self.hiring.exclude_features
             if name not in known
         ]
-        taken = set(RESERVED_NAMES)
-        for name in extras:
-            if name.lower() in taken:
-                problems.append(f"hiring.extra_features: the name {name} is taken. Map the column to another one.")
-            elif not (name.isidentifier() and name.isascii()) or name.startswith("_"):
-                problems.append(
-                    f"hiring.extra_features: '{name}' must be letters, digits and underscores, starting with a letter. "
-                    "Map the column to such a name in inputs.bids.columns."
-                )
-            taken.add(name.lower())
+        for position, column in enumerate(own):
+            problems += filter(None, [column.problem({earlier.feature.lower() for earlier in own[:position]})])
         if problems:
             raise ValueError("\n".join(problems))
         return self

@@ -34,7 +34,7 @@ def run_study(
     progress: Callable[[str], None] = lambda _: None,
 ) -> dict[str, pd.DataFrame]:
     """Each table and figure's data, from a source for each split. Checkpoint keys can serve as file names."""
-    study, names = settings.study, paper_attributes(attributes, settings.extra_features)
+    study, names = settings.study, paper_attributes(attributes)
     columns, recipe = [list(attributes).index(name) for name in names], replace(settings.recipe(seed), scaling="pool")
     described = describe({split: paper_sample(sources[split], columns) for split in SPLITS}, names)
     usable = described.categories[(described.categories[list(SPLITS)] > 0).all(axis=1)]

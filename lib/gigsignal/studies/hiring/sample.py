@@ -10,15 +10,15 @@ import pandas as pd
 
 from gigsignal.hiring.model.pools import Pools, PoolSource, regroup
 from gigsignal.hiring.model.scaling import zero_missing
+from gigsignal.settings.attributes import PAPER_ATTRIBUTES
 from gigsignal.settings.group import SPLITS
 
 CHUNK_BIDS = 65_536
-_BEYOND_THE_PAPER = ("invited", "rehires", "same_country")
 
 
-def paper_attributes(attributes: Sequence[str], extras: Sequence[str]) -> list[str]:
+def paper_attributes(attributes: Sequence[str]) -> list[str]:
     """Those of the paper's 23 attributes that the market has. If it has none of them, all that it has."""
-    return [name for name in attributes if name not in (*_BEYOND_THE_PAPER, *extras)] or list(attributes)
+    return [name for name in attributes if name in PAPER_ATTRIBUTES] or list(attributes)
 
 
 def paper_sample(
