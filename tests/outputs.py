@@ -20,6 +20,11 @@ def opened(output):
     return gigsignal.open_published(gigsignal.load_settings(output=output))
 
 
+def figure(published, model, metric, split="test"):
+    rows = published.table("metrics", run_id=[published.run.run_id], model=[model], metric=[metric], split=[split])
+    return rows[rows.category.isna()].iloc[0]
+
+
 def keyed(published, name, key=BID):
     """A table by its key, without the ids that differ from run to run."""
     table = published.table(name).drop(columns="run_id")

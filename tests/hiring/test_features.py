@@ -1,9 +1,7 @@
 import math
 import random
-from collections import Counter
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from statistics import geometric_mean, mean
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -11,111 +9,39 @@ import pytest
 
 from gigsignal.errors import GigsignalError
 from gigsignal.hiring.availability import hiring_obstacle
-from gigsignal.hiring.dataset import Dataset, SplitReader, write_dataset
-from gigsignal.hiring.design import FeatureDesign
-from gigsignal.hiring.features import assign_splits, design_features, pool_blocks
+from gigsignal.hiring.blocks import PoolBlock, decode_rows
+from gigsignal.hiring.country import NO_FOLD, CountryMatch, estimate_matches
+from gigsignal.hiring.country_counts import count_countries
+from gigsignal.hiring.dataset import BlockReader, Dataset, write_dataset
+from gigsignal.hiring.design import FeatureDesign, design_features
+from gigsignal.hiring.features import pool_blocks
 from gigsignal.hiring.scores import bid_features
-from gigsignal.settings.attributes import ATTRIBUTES
-from gigsignal.settings.input_tables import SUB_RATINGS
+from gigsignal.hiring.splits import assign_splits
+from gigsignal.settings.attributes import ATTRIBUTES, TRACK_RECORD
 from gigsignal.settings.loading import load_settings
 from gigsignal.spark.work import WorkFolder
+from naive_features import OPEN_DAYS, draw_market, naive_attributes, naive_outcomes
 from outputs import BID
 
 HISTORY = [name for name, attribute in ATTRIBUTES.items() if attribute.from_history]
-
-
-def draw_market(seed, first_post=0, posts=150, first_day=0):
-    """Small and awkward: few days, so times tie, with gaps in every column and bids dated after their own contract."""
-    lot = random.Random(seed)
-
-    def maybe(value):
-        return value if lot.random() > 0.15 else None
-
-    def day():
-        return datetime(2024, 1, 1, 12, tzinfo=UTC) + timedelta(first_day + lot.randrange(20))
-
-    def skills():
-        return "|".join(lot.sample("abcde", lot.randrange(4)))
-
-    market = {"posts": [], "bids": [], "contracts": [], "contractors": []}
-    for post_id in map(str, range(first_post, first_post + posts)):
-        post = {"employer_id": maybe(lot.choice("xyz")), "employer_country": maybe(lot.choice(["US", "NA"]))}
-        post |= {"category": maybe(lot.choice("pq")), "posted_at": maybe(day()), "skills": skills()}
-        market["posts"].append(post | {"post_id": post_id, "budget_min": maybe(lot.choice([0.0, 10.0, 30.0]))})
-        for place, contractor_id in enumerate(lot.sample([f"c{n}" for n in range(25)], lot.randint(1, 5))):
-            key = {"post_id": post_id, "contractor_id": contractor_id}
-            bid = {"hired": place == 0, "bid_at": maybe(day()), "invited": maybe(float(lot.random() < 0.3))}
-            market["bids"].append(key | bid | {name: maybe(lot.uniform(1, 99)) for name in ("price", "period_days")})
-            if place == 0 or lot.random() < 0.1:
-                ended, rated = (max(day(), post["posted_at"] or day()) for _ in range(2))
-                contract = {"ended_at": maybe(ended), "rated_at": rated if lot.random() < 0.5 else None}
-                contract |= {name: maybe(lot.uniform(0, 5)) for name in ("rating", *SUB_RATINGS)}
-                contract |= {name: maybe(float(lot.random() < 0.7)) for name in ("completed", "on_time", "on_budget")}
-                market["contracts"].append(key | contract | {"amount": maybe(lot.choice([5.0, 300.0, 30_000.0]))})
-    for number in range(23):
-        for valid_from in sorted({day(), day()}) + [None] * (number % 2 * (first_day == 0)):
-            profile = {"country": maybe(lot.choice(["US", "NA", "IN"])), "skills": skills(), "valid_from": valid_from}
-            profile |= {"membership": maybe(float(lot.randint(1, 6))), "verification": lot.random()}
-            market["contractors"].append(profile | {"contractor_id": f"c{number}"})
-    return market
-
-
-def naive_attributes(market, bid):
-    """One bid's attributes, but for country match, straight from their definitions. Also the bidder's country."""
-    posts = {post["post_id"]: post for post in market["posts"]}
-    post, now = posts[bid["post_id"]], bid["bid_at"] or posts[bid["post_id"]]["posted_at"]
-    wanted = set(post["skills"].split("|")) - {""}
-
-    def average(rows, name):
-        return mean([row[name] for row in rows if row[name] is not None] or [math.nan])
-
-    def match(*skill_sets):
-        return len(wanted & set("|".join(skill_sets).split("|"))) / len(wanted) if wanted else None
-
-    found = {name: bid[name] for name in ("price", "period_days", "invited")}
-    if bid["price"] and post["budget_min"]:
-        found["price_budget"] = (bid["price"] - post["budget_min"]) / post["budget_min"]
-    versions = [row for row in market["contractors"] if row["contractor_id"] == bid["contractor_id"]]
-    if versions := [row for row in versions if not row["valid_from"] or (now and row["valid_from"] <= now)]:
-        profile = max(versions, key=lambda row: row["valid_from"].timestamp() if row["valid_from"] else 0)
-        found |= {name: profile[name] for name in ("membership", "verification", "country")}
-        found["profile_skill_match"] = match(profile["skills"])
-        if profile["country"] and post["employer_country"]:
-            found["same_country"] = float(profile["country"] == post["employer_country"])
-    if now is None:
-        return found
-    own = [row | posts[row["post_id"]] for row in market["contracts"] if row["contractor_id"] == bid["contractor_id"]]
-    own = [row for row in own if row["post_id"] != bid["post_id"]]
-    ended = [row for row in own if row["ended_at"] and row["ended_at"] < now]
-    rated = [row for row in own if (row["rated_at"] or row["ended_at"] or now) < now]
-    delivered, reviews = [row for row in ended if row["completed"] != 0], [row for row in rated if row["rating"]]
-    earned = sum(row["amount"] or 0 for row in ended if row["category"] == post["category"])
-    typical = geometric_mean(row["amount"] for row in market["contracts"] if row["amount"])
-    return found | {
-        "earning_score": min(10, math.log1p(100 * earned / typical)),
-        "on_time_rate": average(delivered, "on_time"),
-        "on_budget_rate": average(delivered, "on_budget"),
-        "job_count": len(ended),
-        "completed_job_count": sum(row["completed"] == 1 for row in ended),
-        "completion_rate": average(ended, "completed"),
-        "uncompleted_job_count": sum(row["completed"] == 0 for row in ended),
-        **{name: average(rated, name) for name in SUB_RATINGS},
-        "overall_reputation": average(rated, "rating"),
-        "review_count": len(reviews),
-        "uncompleted_review_count": sum(row["completed"] == 0 for row in reviews),
-        "history_skill_match": match(*(row["skills"] for row in ended)),
-        "rehires": post["employer_id"] and sum(row["employer_id"] == post["employer_id"] for row in ended),
-    }
+OWN = (
+    "hiring.extra_features=[words, posts.urgency, contractors.rating]",
+    "hiring.categorical_features=[channel, posts.plan, contractors.level]",
+)
 
 
 @pytest.fixture(scope="module")
 def build(spark, clean, tmp_path_factory):
     def build(market, *overrides, **stored):
-        cleaned, work = clean(**market), WorkFolder(spark, str(tmp_path_factory.mktemp("features")))
-        design = replace(design_features(cleaned, load_settings(overrides=overrides)), **stored)
-        write_dataset(work, cleaned, design, None)
+        overrides = (f"hiring.open_days={OPEN_DAYS}", *overrides)
+        cleaned, work = (
+            clean(overrides=overrides, **market),
+            WorkFolder(spark, str(tmp_path_factory.mktemp("features"))),
+        )
+        design, trial = design_features(cleaned, load_settings(overrides=overrides))
+        write_dataset(work, cleaned, replace(design, **stored), trial, None)
         dataset = Dataset(work, cleaned, seed=0)
-        features = bid_features(dataset.blocks, dataset.design.attributes).drop("posted_at").toPandas()
+        features = bid_features(dataset.blocks, dataset.design.attributes).drop("posted_at", "bid_at").toPandas()
         return dataset, features.set_index(["post_id", "contractor_id"]).sort_index()
 
     return build
@@ -128,27 +54,57 @@ def market():
 
 @pytest.fixture(scope="module")
 def built(build, market):
-    return build(market)
+    return build(market, *OWN)
 
 
-def test_every_attribute_equals_a_naive_loop(market, built):
+@pytest.fixture(scope="module")
+def naive(market, built):
+    posts, folds = naive_outcomes(market), built[0].pools.toPandas().set_index("post_id").fold
+    bids = [bid | naive_attributes(market, posts, bid) | posts[bid["post_id"]] for bid in market["bids"]]
+    return pd.DataFrame(bids).assign(fold=lambda bids: bids.post_id.map(folds)).set_index(BID).sort_index()
+
+
+def test_every_attribute_equals_a_naive_loop(built, naive):
+    names = [name for name in ATTRIBUTES if name != "country_match"]
+    pd.testing.assert_frame_equal(built[1][names], naive[names].astype(float), rtol=1e-9, atol=1e-9)
+    assert (built[1].nunique() > 1).all()
+
+
+def test_countries_are_counted_in_the_closed_training_pools_that_they_bid_in(built, naive):
+    market = built[0].market
+    counted = naive[(naive.fold != NO_FOLD) & naive.chance.between(0, 1, "neither") & ~(naive.known_at > market.as_of)]
+    keys = [counted.category.fillna(""), "employer_country", "country", "fold"]
+    counts = count_countries(market, built[0].design.split, None)
+    np.testing.assert_allclose(
+        counts[["hires", "expected"]], counted.groupby(keys)[["hired", "chance"]].sum(), atol=1e-5
+    )
+    bids = naive.assign(category=naive.category.fillna(""))
+    np.testing.assert_array_equal(built[1].country_match, CountryMatch(estimate_matches(counts)).of(bids))
+
+
+def test_a_marketplaces_own_numbers_and_labels_come_from_bids_posts_and_dated_profiles(built, naive):
     dataset, features = built
-    pools = dataset.pools.toPandas().set_index("post_id")
-    bids = [bid | naive_attributes(market, bid) | pools.loc[bid["post_id"]].to_dict() for bid in market["bids"]]
-    with_countries = [bid for bid in bids if bid.get("country") and bid["employer_country"]]
-    for bid in with_countries:
-        hires = Counter(
-            (other["employer_country"] == bid["employer_country"], other["country"] == bid["country"])
-            for other in with_countries
-            if other["hired"] and other["split"] == "train"
-            if other["category"] == bid["category"] and other["fold"] != bid["fold"]
-        )
-        together = hires[True, True]
-        expected = (together + hires[True, False]) * (together + hires[False, True]) / hires.total()
-        bid["country_match"] = math.log((together + 5) / (expected + 5))
-    naive = pd.DataFrame(bids).set_index(["post_id", "contractor_id"]).sort_index()[list(ATTRIBUTES)].astype(float)
-    pd.testing.assert_frame_equal(features, naive, rtol=1e-9, atol=1e-9)
-    assert (features.nunique() > 1).all()
+    expected = {
+        "words": naive.words,
+        "posts_urgency": naive.urgency,
+        "contractors_rating": naive.contractors_rating,
+        "channel": naive.channel.map({1: "1", 2: "2"}),
+        "posts_plan": naive.plan.str.lower().str.strip(),
+        "contractors_level": naive.contractors_level.replace("rare", "(other)"),
+    }
+    pd.testing.assert_frame_equal(features[list(expected)].fillna("-"), pd.DataFrame(expected).fillna("-"))
+    assert {"posts.urgency", "channel=1", "posts.plan=a=b; `c`"} < set(dataset.design.attributes)
+
+
+def test_an_employers_record_is_their_posts_that_had_settled_by_then(market, built):
+    posts, found = pd.DataFrame(naive_outcomes(market)).T, {}
+    for block in map(PoolBlock.from_cells, decode_rows(built[0].blocks.toArrow().to_batches())):
+        records = zip(block.bidding.employer_posts, block.bidding.employer_fills, strict=True)
+        found |= zip(block.posts["post_id"].to_pylist(), records, strict=True)
+    for post in posts.itertuples():
+        now = min(filter(None, [post.settled_at, built[0].market.as_of]))
+        earlier = posts[(posts.employer_id == post.employer_id) & (pd.to_datetime(posts.settled_at) < now)]
+        assert found[post.Index] == (len(earlier), (earlier.chance > 0).sum())
 
 
 def test_future_events_change_no_earlier_history(build, market, built):
@@ -159,24 +115,31 @@ def test_future_events_change_no_earlier_history(build, market, built):
     pd.testing.assert_frame_equal(extended.loc[earlier.index, earlier.columns], earlier, check_exact=True)
 
 
-def test_a_pools_winner_does_not_enter_its_own_country_match(build, market, built):
-    dataset, features = built
-    changed = {pool.post_id for pool in dataset.pools.where("split = 'train' AND fold = 0").collect()}
-    last_bidder = {bid["post_id"]: bid["contractor_id"] for bid in market["bids"]}
+def test_a_pools_winner_enters_neither_its_own_country_match_nor_any_bid_made_before_it_was_known(
+    build, market, built, naive
+):
+    features, start = built[1], datetime(2024, 1, 18, 12, tzinfo=UTC)
+    pools = naive.groupby("post_id").first()
+    changed = set(pools.index[(pools.fold == 0) & (pools.known_at >= start)])
+    was_hired = {post_id: [bid["hired"] for bid in market["bids"] if bid["post_id"] == post_id] for post_id in changed}
     bids = [
-        bid | {"hired": bid["contractor_id"] == last_bidder[bid["post_id"]]} if bid["post_id"] in changed else bid
-        for bid in market["bids"]
+        bid | {"hired": was_hired[bid["post_id"]].pop()} if bid["post_id"] in changed else bid for bid in market["bids"]
     ]
-    moved = (build(market | {"bids": bids})[1].country_match - features.country_match).abs() > 0
-    assert moved.any()
-    assert not moved.loc[list(changed)].any()
+    names = ["country_match", *TRACK_RECORD]
+    moved = build(market | {"bids": bids})[1][names].fillna(-1) != features[names].fillna(-1)
+    assert moved.country_match.any()
+    assert moved.hire_record.any()
+    assert not moved.loc[list(changed)].country_match.any()
+    assert not moved[list(TRACK_RECORD)][naive.bid_at.fillna(naive.posted_at) <= start].any(axis=None)
 
 
 def test_row_order_and_partitions_change_nothing(spark, build, market, built):
     from gigsignal.spark.session import with_options
 
     with with_options(spark, {"spark.sql.shuffle.partitions": "5", "spark.sql.adaptive.enabled": "false"}):
-        dataset, features = build({name: random.Random(0).sample(rows, len(rows)) for name, rows in market.items()})
+        dataset, features = build(
+            {name: random.Random(0).sample(rows, len(rows)) for name, rows in market.items()}, *OWN
+        )
     pd.testing.assert_frame_equal(features, built[1], check_exact=True)
     for ours, theirs in zip(dataset.source("train")(3), built[0].source("train")(3), strict=True):
         np.testing.assert_array_equal(ours.scaled, theirs.scaled)
@@ -186,17 +149,23 @@ def test_petastorm_gives_each_split_whole_and_scaled_within_pools(built):
     dataset, features = built
     pools = dataset.pools.toPandas()
     for split in ("train", "validation", "test"):
-        blocks, own = list(dataset.source(split)(0)), features.loc[pools[pools.split == split].post_id]
+        blocks, own = (
+            list(dataset.source(split)(0)),
+            features.loc[pools[pools.split == split].post_id, list(ATTRIBUTES)],
+        )
         low, high = (own.groupby("post_id").transform(end) for end in ("min", "max"))
         scaled = ((own - low) / (high - low).where(high - low > 1e-9, np.inf)).to_numpy()
-        np.testing.assert_allclose(np.sort(np.vstack([b.scaled for b in blocks]), 0), np.sort(scaled, 0), atol=1e-6)
+        np.testing.assert_allclose(
+            np.sort(np.vstack([b.scaled[:, : own.shape[1]] for b in blocks]), 0), np.sort(scaled, 0), atol=1e-6
+        )
         assert sum(map(len, blocks)) == (pools.split == split).sum()
+        assert sum(map(len, dataset.choices(split, by_employer=False)(0))) == pools[pools.split == split].hires.sum()
 
 
 def test_a_pass_that_does_not_bring_the_blocks_written_is_an_error(built):
-    source = built[0].source("train")
+    source = built[0].reader(lambda listed: listed.part == "train")
     with pytest.raises(GigsignalError, match="Petastorm gave"):
-        list(SplitReader(source.location, [(number + 1, position) for number, position in source.blocks], 0)(0))
+        list(BlockReader(source.location, [(number + 1, position) for number, position in source.blocks], 0)(0))
 
 
 def test_a_split_by_time_trains_on_the_oldest_posts(build, market):
@@ -238,7 +207,7 @@ def test_money_is_compared_only_within_its_currency_and_a_format_1_model_gets_pl
         blocks = pool_blocks(market, assign_splits(market.pools, design.split), design)
         return bid_features(blocks, design.attributes).toPandas().set_index(BID).sort_index()
 
-    design = design_features(market, load_settings())
+    design, _ = design_features(market, load_settings())
     found = features(design)
     np.testing.assert_allclose(found.earning_score["KES"], np.log1p([100, 100, 200]))
     assert found.price.isna().groupby("post_id").all().loc[lambda lost: lost].index.tolist() == ["mixed"]

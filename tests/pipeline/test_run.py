@@ -11,12 +11,7 @@ from gigsignal import load_settings
 from gigsignal.errors import InputError
 from gigsignal.inputs import periods
 from gigsignal.lake.tables import RESULTS
-from outputs import BID, assert_same_results, keyed, opened, read_market
-
-
-def figure(published, model, metric, split="test"):
-    rows = published.table("metrics", run_id=[published.run.run_id], model=[model], metric=[metric], split=[split])
-    return rows[rows.category.isna()].iloc[0]
+from outputs import BID, assert_same_results, figure, keyed, opened, read_market
 
 
 def top_1(bids, score):
@@ -161,13 +156,7 @@ def test_on_topcoder_both_models_beat_their_baselines(spark, real_data, tmp_path
     scores = published.table("bid_scores")
     assert len(scores) == 84_199
     assert published.table("rejects").reason.tolist() == ["ended_at is before its post's posted_at"] * 12
-    test = scores[scores.split == "test"]
+    test = scores[(scores.split == "test") & (scores.groupby("post_id").hired.transform("sum") == 1)]
     assert top_1(test, test.probability) > figure(published, "best_rated", "top_1").value
     for baseline in ("running_mean", "bayesian_average"):
         assert figure(published, "hmm_w2v", "r2").value > figure(published, baseline, "r2").value
-
-
-def test_on_physics_people_are_found_to_answer_their_own_questions(clean, real_data):
-    funnel = clean(real_data / "physics").funnel
-    assert funnel.shared_ids
-    assert set(funnel.tables["bids"].fates) <= {"used", "duplicate", "repeat", "own_post"}

@@ -53,6 +53,12 @@ def hiring_obstacle(market: Market, settings: Settings) -> str | None:
 
 def dropped_attributes(market: Market, settings: Settings) -> list[str]:
     """A note on the attributes that this input cannot give."""
-    unmet = {name: needs for name in wanted_attributes(settings) if (needs := unmet_needs(market, name))}
-    dropped = [f"{name} (no {' or '.join(needs)})" for name, needs in unmet.items()]
-    return [f"{DROPPED}: {', '.join(dropped)}."] if dropped else []
+    by_cause: dict[str, list[str]] = {}
+    for name in wanted_attributes(settings):
+        if needs := unmet_needs(market, name):
+            absent = [
+                table for table in (need.partition(".")[0] for need in needs) if table not in market.funnel.tables
+            ]
+            by_cause.setdefault(f"{absent[0]} table" if absent else " or ".join(needs), []).append(name)
+    dropped = [f"{', '.join(names)} (no {cause})" for cause, names in by_cause.items()]
+    return [f"{DROPPED}: {'; '.join(dropped)}."] if dropped else []

@@ -14,7 +14,8 @@ from gigsignal.hiring.splits import shows_fill
 from gigsignal.history.as_of import Bidders
 from gigsignal.history.bidders import map_bidders
 from gigsignal.history.earnings import in_typical_amounts
-from gigsignal.history.employers import employer_records
+from gigsignal.history.employers import with_employer_records
+from gigsignal.history.fading import DAY
 from gigsignal.inputs.funnel import MIXED_CURRENCIES, TRAINS
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.periods import BUCKETS_PER_PERIOD, bucket_of_post
@@ -25,8 +26,6 @@ from gigsignal.settings.input_tables import BIDS
 from gigsignal.settings.own_columns import OwnColumn
 from gigsignal.spark.buckets import map_bucket_pairs
 from gigsignal.spark.sql_text import ddl
-
-_SECONDS_IN_A_DAY = 86_400
 
 
 def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign, trial: TrialDesign | None = None) -> DataFrame:
@@ -44,7 +43,7 @@ def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign, trial: 
     if of_post := {column.feature: column.name for column in columns if column.table == "posts"}:
         own = market.posts.select("post_id", *(F.col(name).alias(feature) for feature, name in of_post.items()))
         pools = pools.join(own, "post_id")
-    posts = _with_employer_record(market, pools).select(
+    posts = _with_two_moments(market, pools, design.split.seed).select(
         F.coalesce("split", F.when(trains | F.col("is_new"), blocks.NEW).otherwise(blocks.UNUSED)).alias("part"),
         (trains & (F.col("hires") == 1)).alias("has_winner"),
         (F.col("price_type") == "hourly").alias("hourly"),
@@ -64,10 +63,18 @@ def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign, trial: 
     return map_bucket_pairs(pack, ddl(blocks.COLUMNS), (posts, bids), bucket_of_post(), count)
 
 
-def _with_employer_record(market: Market, pools: DataFrame) -> DataFrame:
-    if market.has("posts.employer_id"):
-        return pools.join(employer_records(market), "post_id", "left")
-    return pools.withColumns(dict.fromkeys(("employer_posts", "employer_fills"), F.lit(0.0)))
+def _with_two_moments(market: Market, pools: DataFrame, seed: int) -> DataFrame:
+    """Adds the employer's record as of closing, or of today if that is sooner, and as of an earlier moment.
+
+    That moment is drawn by lot, so the outcome plays no part. Early ones are favoured, as pools then change most.
+    """
+    pools = pools.withColumn("lot", uniform("post_id", seed, "lot"))
+    pools = pools.withColumn("earlier_day", _days_until(F.col("settled_at")) * F.col("lot") ** 2)
+    moments = {
+        "employer": F.least("settled_at", F.lit(market.as_of).cast("timestamp")),
+        "earlier_employer": F.timestamp_micros(F.unix_micros("opened_at") + F.floor(F.col("earlier_day") * DAY)),
+    }
+    return with_employer_records(market, pools, moments)
 
 
 def _bidding(design: FeatureDesign, trial: TrialDesign | None) -> dict[str, Column]:
@@ -75,19 +82,17 @@ def _bidding(design: FeatureDesign, trial: TrialDesign | None) -> dict[str, Colu
     fill_split = F.col("fill_split")
     fill_use = F.when(fill_split == "train", Use.TRAIN).when(fill_split == "test", Use.TEST).otherwise(Use.NEW)
     return {
-        "opened": F.unix_micros("opened_at") / 1e6 / _SECONDS_IN_A_DAY,
-        "days_to_settle": _days_until(F.col("settled_at")),
+        "opened": F.unix_micros("opened_at") / DAY,
         "employer": F.when(F.col("employer_id").isNotNull(), F.xxhash64("employer_id")),
-        "employer_posts": F.col("employer_posts"),
-        "employer_fills": F.col("employer_fills"),
-        "lot": uniform("post_id", design.split.seed, "lot"),
+        **{name: F.col(name) for name in ("lot", "earlier_day", "employer_posts", "employer_fills")},
+        **{name: F.col(name) for name in ("earlier_employer_posts", "earlier_employer_fills")},
         "fill_use": F.when(shows_fill(), fill_use),
         **(trial.trial.uses(design.split.seed) if trial else dict.fromkeys(("trial_use", "trial_fill_use"), F.lit(0))),
     }
 
 
 def _days_until(time: Column) -> Column:
-    return (F.unix_micros(time.cast("timestamp")) - F.unix_micros("opened_at")) / 1e6 / _SECONDS_IN_A_DAY
+    return (F.unix_micros(time.cast("timestamp")) - F.unix_micros("opened_at")) / DAY
 
 
 def _bid_attributes(market: Market, columns: Sequence[OwnColumn]) -> DataFrame:

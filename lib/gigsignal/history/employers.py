@@ -1,29 +1,43 @@
 """How often each post's employer had hired before."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
 
 from gigsignal.history.columns import codes, numbers, times
 from gigsignal.history.ledger import NEVER, UNKNOWN, Ledger
 from gigsignal.inputs.market import Market
 from gigsignal.spark.buckets import bucket_count, hash_bucket, map_arrow_buckets
+from gigsignal.spark.sql_text import ddl
 
 
-def employer_records(market: Market) -> DataFrame:
-    """For each post with bids and an employer: that employer's `employer_posts` and `employer_fills`.
+def with_employer_records(market: Market, pools: DataFrame, moments: Mapping[str, Column]) -> DataFrame:
+    """Adds `NAME_posts` and `NAME_fills` for each named moment. They are null where a post has no employer.
 
-    They count the posts with bids that had settled strictly before this one opened, and those of them that hired.
+    They count the employer's pools that had settled strictly before that moment, and those of them that hired.
     """
+    names = {moment: (f"{moment}_posts", f"{moment}_fills") for moment in moments}
+    types = {name: "double" for pair in names.values() for name in pair}
+    if not market.has("posts.employer_id"):
+        return pools.withColumns(dict.fromkeys(types, F.lit(None).cast("double")))
 
-    def count(pools: pa.Table) -> pa.Table:
-        (employer,) = codes(pools["employer_id"])
-        outcomes = np.array([np.ones(len(pools)), numbers(pools["hires"]) > 0])
-        earlier = Ledger(employer, times(pools["settled_at"], NEVER))
-        posts, fills = earlier.totals(outcomes, employer, times(pools["opened_at"], UNKNOWN))
-        return pa.table({"post_id": pools["post_id"], "employer_posts": posts, "employer_fills": fills})
+    def count(rows: pa.Table) -> pa.Table:
+        (employer,) = codes(rows["employer_id"])
+        outcomes = np.array([np.ones(len(rows)), numbers(rows["hires"]) > 0])
+        earlier, found = Ledger(employer, times(rows["settled_at"], NEVER)), {"post_id": rows["post_id"]}
+        for moment, pair in names.items():
+            found |= zip(pair, earlier.totals(outcomes, employer, times(rows[moment], UNKNOWN)), strict=True)
+        return pa.table(found)
 
-    pools = market.pools.where("size > 0 AND employer_id IS NOT NULL")
-    pools = pools.select("post_id", "employer_id", "hires", "opened_at", "settled_at")
-    schema, buckets = "post_id string, employer_posts double, employer_fills double", bucket_count(market.rows["posts"])
-    return map_arrow_buckets(count, schema, pools, hash_bucket("employer_id", buckets), buckets)
+    rows = pools.where("employer_id IS NOT NULL").withColumns(dict(moments))
+    rows, buckets = (
+        rows.select("post_id", "employer_id", "hires", "settled_at", *moments),
+        bucket_count(market.rows["posts"]),
+    )
+    records = map_arrow_buckets(
+        count, ddl({"post_id": "string"} | types), rows, hash_bucket("employer_id", buckets), buckets
+    )
+    return pools.join(records, "post_id", "left")

@@ -32,14 +32,17 @@ class Bidding:
     """[P]: in days since 1970."""
     days_open: np.ndarray
     """[P]: how long the pool has been open so far. NaN once it has closed."""
-    days_to_settle: np.ndarray
-    """[P]: how long it was open, or would have been without a hire."""
+    earlier_day: np.ndarray
+    """[P]: a moment, drawn by lot, before the pool settled. The model for open pools learns from the bids by then."""
     employer: np.ndarray
     """[P]: a hash of the employer's id, or 0."""
     employer_posts: np.ndarray
-    """[P]: the employer's earlier posts with bids."""
+    """[P]: the employer's other posts with bids that had settled before this one did, or before today."""
     employer_fills: np.ndarray
     """[P]: those of them that hired."""
+    earlier_employer_posts: np.ndarray
+    """[P]: the same two counts on `earlier_day`."""
+    earlier_employer_fills: np.ndarray
     lot: np.ndarray
     """[P]: a number in [0, 1), from a hash of the post."""
     fill_use: np.ndarray
@@ -67,15 +70,18 @@ class Posts:
         return Posts(self.pools.take(pools), self.bidding.select(pools, rows_of(self.pools.sizes, pools)))
 
     def earlier(self) -> tuple["Posts", np.ndarray]:
-        """The pools as they stood at a moment drawn by lot while they were open, and the positions of those with a bid.
-
-        Early moments are favoured, because that is when pools change most. The outcome plays no part in the draw.
-        """
-        day, sizes = self.bidding.days_to_settle * self.bidding.lot**2, self.pools.sizes
+        """The pools as they stood on `earlier_day`, and the positions of those that had a bid by then."""
+        day, sizes = self.bidding.earlier_day, self.pools.sizes
         has_come = self.bidding.bid_day <= per_bid(day, sizes)
         counts = per_pool(np.add, has_come.astype(np.int32), sizes)
         kept, rows = np.flatnonzero(counts), np.flatnonzero(has_come)
-        bidding = replace(self.bidding.select(kept, rows), days_open=day[kept])
+        own = self.bidding.select(kept, rows)
+        bidding = replace(
+            own,
+            days_open=day[kept],
+            employer_posts=own.earlier_employer_posts,
+            employer_fills=own.earlier_employer_fills,
+        )
         return Posts(_from_rows(self.pools, kept, counts[kept], rows, -1), bidding), kept
 
     def choices(self, *, by_employer: bool) -> Pools:
