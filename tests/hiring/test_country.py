@@ -54,3 +54,8 @@ def test_a_category_with_much_data_keeps_its_own_taste():
 def test_a_pair_that_only_bids_together_often_is_no_match():
     counts = counts_with(lambda cells: 0, lambda cells: 2 + 40 * (cells.employer_country == cells.country))
     assert error(counts, lambda cells: 0).max() < 0.1
+
+
+def test_a_country_that_every_employer_hires_more_is_no_match():
+    counts = counts_with(lambda cells: 0.7 * (cells.country == "C0"), 5)
+    assert error(counts, lambda cells: 0).max() < 0.1

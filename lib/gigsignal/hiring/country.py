@@ -10,10 +10,11 @@ NO_FOLD = FOLDS
 PAIR = ["category", "employer_country", "country"]
 
 Matches = list[tuple[list[str], list[float]]]
-"""Each cell's values of the last few of `PAIR`, and its match as each fold, and then `NO_FOLD`, sees it."""
+"""Each cell's countries, with its category if it has one, and its match as each fold, and then `NO_FOLD`, sees it."""
 
-_LEVELS = (PAIR[2:], PAIR[1:], PAIR)
-"""Each level's cells are drawn toward the cell of the level before."""
+_LEVELS = (PAIR[1:], PAIR)
+"""A pair of countries in one category is drawn toward that pair in all categories."""
+_MOST_SAY, _MARGIN_PRIOR, _ROUNDS = 50, 5, 20
 _PRIOR_HIRES = 5.0 * 2 ** np.arange(10)
 _FEWEST_EXPECTED = 1
 """A cell with fewer expected hires would hardly differ from the level before, so it is not stored."""
@@ -21,20 +22,49 @@ _FEWEST_EXPECTED = 1
 
 def estimate_matches(counts: pd.DataFrame) -> Matches:
     """`counts` has `PAIR`, `fold`, and the `hires` and `expected` hires of the training pools' bids."""
+    if counts.empty:
+        return []
     in_fold = counts.fold.to_numpy()[:, None] == np.arange(FOLDS + 1)
     hires, expected = (counts[name].to_numpy(float)[:, None] * ~in_fold for name in ("hires", "expected"))
-    ratio, matches = np.ones(hires.shape), Matches()
-    for keys in _LEVELS if len(counts) else ():
+    alone, ratio, matches = np.ones(hires.shape), np.ones(hires.shape), Matches()
+    for keys in _LEVELS:
         cell, cells = pd.MultiIndex.from_frame(counts[keys]).factorize(sort=True)
-        observed, by_chance, foreseen = (
-            pd.DataFrame(values).groupby(cell).sum().to_numpy() for values in (hires, expected, expected * ratio)
-        )
-        is_stored = by_chance[:, NO_FOLD] >= _FEWEST_EXPECTED
+        first_rows, observed = np.unique(cell, return_index=True)[1], _sums(hires, cell)
+        pairs = counts[keys].iloc[first_rows].assign(shared=lambda rows: rows.employer_country == rows.country)
+        is_stored = _sums(expected, cell)[:, NO_FOLD] >= _FEWEST_EXPECTED
+        is_stored |= pairs.shared.to_numpy() & ("category" not in keys)
+        each_alone, when_shared = _margins(pairs, observed, _sums(expected * alone * ratio, cell))
+        alone *= each_alone[cell]
+        foreseen = _sums(expected * alone * ratio, cell) * when_shared
         prior = _likeliest_prior(observed, foreseen)
-        ratio *= np.where(is_stored[:, None], (observed + prior) / (foreseen + prior), 1)[cell]
-        values = np.log(ratio[np.unique(cell, return_index=True)[1]]).round(4)
+        ratio *= np.where(is_stored[:, None], when_shared * (observed + prior) / (foreseen + prior), 1)[cell]
+        values = np.log(ratio[first_rows]).round(4)
         matches += zip(map(list, cells[is_stored]), values[is_stored].tolist(), strict=True)
     return matches
+
+
+def _margins(pairs: pd.DataFrame, hires: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each pair, the factor on its hires that its two countries have with anybody, and that of sharing a country.
+
+    The first is no match, and may be one star's doing. No pair counts as more than `_MOST_SAY` hires, or the largest
+    employers' tastes would pass for everybody's.
+    """
+    within = pairs.columns.intersection(["category"])
+    groups = [pairs.groupby([*within, name]).ngroup().to_numpy() for name in ("country", "employer_country")]
+    groups.append(pairs.shared.to_numpy(int))
+    factors = np.ones((len(groups), *hires.shape))
+    for _ in range(_ROUNDS):
+        for factor, group in zip(factors, groups, strict=True):
+            foreseen = expected * factors.prod(axis=0)
+            weight = _MOST_SAY / (foreseen + _MOST_SAY)
+            observed, fitted = (_sums(values * weight, group)[group] for values in (hires, foreseen))
+            factor *= (observed + _MARGIN_PRIOR) / (fitted + _MARGIN_PRIOR * factor)
+        factors[2, ~pairs.shared.to_numpy()] = 1
+    return factors[0] * factors[1], factors[2]
+
+
+def _sums(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.bincount(group, column) for column in values.T])
 
 
 def _likeliest_prior(observed: np.ndarray, foreseen: np.ndarray) -> np.ndarray:
