@@ -91,7 +91,7 @@ def test_the_latest_repeat_stays_hired_and_money_is_converted(dirty):
 
 def test_each_pool_says_why_it_does_or_does_not_train(dirty):
     assert sorted(map(tuple, dirty.pools.select("post_id", "category", "budget", "size", "status").collect())) == [
-        ("007", "Design", None, 2, "several hires"),
+        ("007", "Design", None, 2, "every bid hired"),
         ("1", "Design", 200, 2, "trains"),
         ("2", "Design", 10, 2, "a refused bid"),
         ("7", "Design", None, 0, "a refused bid"),

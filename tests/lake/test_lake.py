@@ -63,8 +63,9 @@ def test_a_failed_publish_leaves_the_earlier_run_whole_and_the_later_of_two_is_r
 
 
 def test_the_audit_stops_scores_that_do_not_add_up(spark):
-    scores = spark.createDataFrame([("1", 0.5, 0.5), ("1", 0.4, 0.5)], ["post_id", "probability", "clm_probability"])
-    with pytest.raises(PublishError, match=r"3 bids has one score.*add up to 1"):
+    columns = ["post_id", "probability", "clm_probability", "hire_probability"]
+    scores = spark.createDataFrame([("1", 0.5, 0.5, None), ("1", 0.4, 0.5, 1.2)], columns)
+    with pytest.raises(PublishError, match=r"3 bids has one score.*between 0 and 1.*add up to 1"):
         audit([Hiring()], {"bid_scores": scores}, SimpleNamespace(rows={"bids": 3}))
 
 

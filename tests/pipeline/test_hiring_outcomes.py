@@ -33,20 +33,7 @@ def test_the_verdict_and_the_merit_come_from_the_forward_trial(published):
     model, pools = published.table("models", kind=["hiring"]).iloc[0], published.table("pools")
     assert figure(published, "chance", "pools", "forward").value == pytest.approx(pools.split.count() / 5, abs=2)
     assert model.merit == figure(published, model.family, "log_likelihood_gain", "forward").value
-    page = Path(published.place.files, "report.html").read_text()
-    assert f"{figure(published, model.family, 'top_1', 'forward').value:.1%} of the latest" in page
-    assert "Will the post hire at all?" in page
-
-
-@pytest.mark.slow
-def test_hires_drawn_by_lot_give_no_gain_on_chance(spark, simulated, tmp_path):
-    market = read_market(simulated)
-    bids = market["bids"].sample(frac=1, random_state=0)
-    drawn = market | {"bids": bids.assign(hired=~bids.post_id.duplicated())}
-    gigsignal.run(load_settings(input=write_market(tmp_path / "input", **drawn), output=tmp_path / "output"), spark)
-    for split in ("test", "forward"):
-        for family in ("dcm", "clm"):
-            assert figure(opened(tmp_path / "output"), family, "log_likelihood_gain", split).low < 0
+    assert "Will the post hire at all?" in Path(published.place.files, "report.html").read_text()
 
 
 @pytest.mark.slow

@@ -57,7 +57,7 @@ def test_each_task_does_its_own_stage_once_and_leaves_the_session_running(spark,
 
 def test_hires_drawn_by_lot_beat_no_chance_and_replace_no_better_model(spark, published, retrained):
     with gigsignal.open_run(retrained.settings, spark) as run:
-        model, test = run.train(), list(run.features().source("test")(0))
+        model, test = run.train().choice, list(run.features().source("test")(0))
     for family in ("dcm", "clm"):
         gains = np.concatenate([np.log(model.probabilities(p)[family][p.winner_rows] * p.sizes) for p in test])
         assert gains.mean() < 2 * gains.std() / np.sqrt(len(gains))

@@ -10,6 +10,7 @@ import pytest
 from gigsignal.inputs.funnel import Refusal
 from gigsignal.report.files import check_pages_are_ours
 from gigsignal.report.run_page import run_page
+from outputs import figure
 
 ODD = r"<script>$\x$&日本"
 
@@ -45,10 +46,11 @@ def html(published):
     return Path(published.place.files, "report.html").read_text("utf-8")
 
 
-def test_the_page_leads_with_accuracy_as_counted_from_the_scores(published, html):
-    hires = published.table("bid_scores").query("split == 'test' and hired")
+def test_the_page_leads_with_the_forward_trials_accuracy(published, html):
+    family = published.table("models", kind=["hiring"]).family.item()
+    top_1, pools = (figure(published, *row, "forward").value for row in ((family, "top_1"), ("chance", "pools")))
     top = Parsed(html).text.partition("The data")[0]
-    assert f"the hire in {(hires['rank'] == 1).mean():.1%} of {len(hires):,} test pools" in top
+    assert f"the hire in {top_1:.1%} of the latest {pools:.0f} pools" in top
     trial = published.table("metrics").query("split == 'forward' and model == 'hmm_w2v'").set_index("metric").value
     assert f"explains {trial.r2:.1%} of the variance in the next rating over the latest {trial.tasks:.0f}" in top
 

@@ -76,7 +76,7 @@ class PostExplanation:
             signed = sign * parts.loc[bids.contractor_id]
             strongest = zip(signed.idxmax(axis=1), signed.max(axis=1), strict=True)
             columns[name] = [
-                f"{_in_words(cause)} {sign * size:+.2f}" if size >= _NEGLIGIBLE else "" for cause, size in strongest
+                f"{in_words(cause)} {sign * size:+.2f}" if size >= _NEGLIGIBLE else "" for cause, size in strongest
             ]
         return text.table(columns, left_aligned=["contractor", "raised most by", "lowered most by"])
 
@@ -85,7 +85,7 @@ class PostExplanation:
         title = f"Contractor {bid.contractor_id}, rank {bid['rank']}"
         parts = [*main.contribution, bid.utility_gap - main.contribution.sum(), bid.utility_gap]
         columns = {
-            title: [f"  {name}" for name in (*map(_in_words, main.attribute), "all others", "gap")],
+            title: [f"  {name}" for name in (*map(in_words, main.attribute), "all others", "gap")],
             "this bid": [*text.cells(main.value, text.amount), "", ""],
             "pool mean": [*text.cells(main.pool_mean, text.amount), "", ""],
             "contribution": [f"{part:+.2f}" for part in parts],
@@ -97,10 +97,6 @@ class PostExplanation:
         rows = self.contributions
         own = rows[(rows.contractor_id == contractor_id) & (rows.contribution.abs() >= _NEGLIGIBLE)]
         return own.sort_values("contribution", key=abs, ascending=False)
-
-
-def _in_words(attribute: str) -> str:
-    return "missing values" if attribute == MISSING else in_words(attribute)
 
 
 def explain_post(published: Published, post_id: str) -> PostExplanation:

@@ -131,7 +131,7 @@ def drivers(coefficients: pd.DataFrame, scaling: str) -> Section:
     clear = clear.sort_values(size, ascending=False)
     table = pd.DataFrame(
         {
-            "attribute": clear.attribute.map(in_words),
+            "attribute": clear.attribute.map(in_words).str.replace("_", " "),
             "change in log-odds": bars(clear[size], clear.estimate.map("{:+#.2g}".format).str.rstrip(".")),
             "95% margin": (_CLEAR * clear.robust_std_error).map("{:.2g}".format),
         }

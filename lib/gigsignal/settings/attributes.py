@@ -116,5 +116,5 @@ RESERVED_NAMES = frozenset([*ATTRIBUTES, *BIDS.names, *FROM_POST, *FROM_POOL, "p
 
 
 def in_words(attribute: str) -> str:
-    """What to call an attribute in a sentence. A marketplace's own columns keep their names."""
-    return ATTRIBUTES[attribute].in_words or attribute.replace("_", " ") if attribute in ATTRIBUTES else attribute
+    """What to call an attribute where people read of it."""
+    return (attribute in ATTRIBUTES and ATTRIBUTES[attribute].in_words) or attribute

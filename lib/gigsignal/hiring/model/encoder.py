@@ -1,5 +1,6 @@
 """The default network's inputs: four encodings of each attribute, flags for missing values, and the post's own."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,6 +9,7 @@ import numpy as np
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.hiring.model.scaling import centre_within_pools, per_bid, zero_missing
 from gigsignal.hiring.model.survey import Survey
+from gigsignal.settings.attributes import TRACK_RECORD
 
 _MAX_CATEGORIES = 32
 _MIN_CATEGORY_POOLS = 5
@@ -44,16 +46,16 @@ class Ramps:
     slope: np.ndarray
 
     @classmethod
-    def of(cls, levels: np.ndarray) -> "Ramps":
+    def of(cls, levels: np.ndarray, columns: Iterable[int]) -> "Ramps":
         ramps: list[tuple[int, float, float]] = []
-        for column, values in enumerate(levels.T):
-            known = values[~np.isnan(values)]
+        for column in columns:
+            known = levels[~np.isnan(levels[:, column]), column]
             quantiles = np.quantile(known, np.linspace(0.01, 0.99, _RAMPS + 1)) if len(known) else known
             knots = np.unique(quantiles.round(3))
             if len(knots) > 2:
                 ramps += [(column, (low + high) / 2, 2 / (high - low)) for low, high in pairwise(knots)]
-        columns, middles, slopes = np.array(ramps, np.float32).reshape(-1, 3).T
-        return cls(columns.astype(np.int64), middles.copy(), slopes.copy())
+        ramped, middles, slopes = np.array(ramps, np.float32).reshape(-1, 3).T
+        return cls(ramped.astype(np.int64), middles.copy(), slopes.copy())
 
     def __call__(self, levels: np.ndarray) -> np.ndarray:
         """A missing value is encoded like the mean. The missing-value flag tells the two apart."""
@@ -80,11 +82,13 @@ class Encoder:
         levels = scale(sample.values)
         spread = _nonzero_spread(centre_within_pools(levels, sample.sizes).std(axis=0))
         common = [name for name, pools in survey.categories.items() if _MIN_CATEGORY_POOLS <= pools < survey.pools]
+        # The track record is smooth already. Ramps on it would add a fifth to the inputs, and nothing to the accuracy.
+        ramped = [column for column, name in enumerate(survey.attributes) if name not in TRACK_RECORD]
         return cls(
             scale,
-            Ramps.of(levels),
+            Ramps.of(levels, ramped),
             post_scale,
-            Ramps.of(post_scale(posts)),
+            Ramps.of(post_scale(posts), range(posts.shape[1])),
             spread,
             survey.flagged,
             common[:_MAX_CATEGORIES],

@@ -88,7 +88,7 @@ def _constant(examples: _Examples) -> Regression:
     _, first = np.unique(missing.sum(axis=0), return_index=True)
     flagged = [int(column) for column in np.sort(first) if 0 < missing[:, column].sum() < len(missing)]
     categories = pd.Series(examples.category).value_counts().sort_index().nlargest(_MOST_CATEGORIES).index.tolist()
-    ramps = Ramps.of(scale(examples.described)[:, :POST_FACTS])
+    ramps = Ramps.of(scale(examples.described), range(POST_FACTS))
     return Regression(_log_odds(examples.outcome), np.empty(0), scale, ramps, flagged, categories)
 
 

@@ -11,7 +11,7 @@ _MOMENTUM, _SECOND_MOMENTUM, _BASIS_MOMENTUM = 0.9, 0.99, 0.97
 _STEPS_PER_BASIS = 10
 _SCALE_RATE = 3.0  # The inputs' scales learn faster than the weights, to mute useless inputs early.
 _SCALE_DECAY = 0.1
-_SCALE_LASSO = 0.05
+_SCALE_LASSO = 0.1
 
 
 class Soap:
