@@ -69,12 +69,14 @@ def test_the_audit_stops_scores_that_do_not_add_up(spark):
         audit([Hiring()], {"bid_scores": scores}, SimpleNamespace(rows={"bids": 3}))
 
 
-def test_a_table_loses_the_extra_features_that_a_later_write_lacks_and_keeps_its_id(spark, tmp_path):
+def test_a_table_takes_the_extra_features_of_the_latest_write_and_keeps_its_id(spark, tmp_path):
     tables = DeltaTables(spark, Namespace(str(tmp_path)))
     tables.write(RESULTS["bid_features"], spark.sql("SELECT '1' AS post_id, 1.0D AS Score, 2.0D AS age"))
     first = DeltaTable(tmp_path / "bid_features").metadata()
     tables.write(RESULTS["bid_features"], spark.sql("SELECT '1' AS post_id, 3.0D AS score"))
     assert latest_rows(tmp_path / "bid_features").iloc[0, -2:].dropna().to_dict() == {"score": 3}
+    tables.write(RESULTS["bid_features"], spark.sql("SELECT '1' AS post_id, 'now a label' AS score"))
+    assert latest_rows(tmp_path / "bid_features").score.tolist() == ["now a label"]
     later = DeltaTable(tmp_path / "bid_features").metadata()
     assert (later.id, later.configuration) == (first.id, first.configuration)
 

@@ -114,9 +114,13 @@ def test_a_snapshot_that_lost_a_column_stops_scoring(spark, simulated, published
 @pytest.mark.deployment
 def test_bids_alone_from_a_notebook_give_a_hiring_model_in_a_schema(spark, simulated, tmp_path):
     bids = read_market(simulated)["bids"]
-    frame = spark.createDataFrame(bids.assign(noise=np.arange(len(bids)) % 7, outcome=bids.hired))
+    noise = np.arange(len(bids)) % 7
+    frame = spark.createDataFrame(
+        bids.assign(noise=noise, channel=np.where(noise < 3, "App", "web"), outcome=bids.hired)
+    )
     spark.sql(f"CREATE SCHEMA marketplace LOCATION '{tmp_path}/tables'")
-    settings = load_settings(output_schema="marketplace", work_dir=tmp_path, hiring={"extra_features": ["noise"]})
+    hiring = {"extra_features": ["noise"], "categorical_features": ["channel"]}
+    settings = load_settings(output_schema="marketplace", work_dir=tmp_path, hiring=hiring)
     record = gigsignal.run(settings, spark, bids=frame)
     assert record.reputation_model_id is None
     assert any("No reputation model" in note for note in record.notes)
@@ -129,6 +133,8 @@ def test_bids_alone_from_a_notebook_give_a_hiring_model_in_a_schema(spark, simul
     shortlist = spark.sql(f"SELECT * FROM marketplace.shortlist('{post_id}')").toPandas()
     assert len(shortlist) == (bids.post_id == post_id).sum()
     assert shortlist.probability.sum() == pytest.approx(1)
+    explained = gigsignal.explain_post(gigsignal.open_published(settings, spark), post_id).contributions
+    assert set(explained[explained.attribute == "channel=app"].value) == {0, 1}
 
 
 def test_check_reports_the_funnel_and_writes_nothing(spark, simulated, tmp_path, capsys, monkeypatch):

@@ -7,7 +7,8 @@ ROW_STATUS, REASON, ROW, PERIOD = "_status", "_reason", "_row", "_period"
 USED, REFUSED, WITHDRAWN, OWN_POST = "used", "refused", "withdrawn", "own_post"
 BROKEN_LINE = "the line is broken, or has too few or too many cells"
 
-OWN_COLUMN = "From hiring.extra_features or hiring.categorical_features"
+OWN_COLUMN = "From hiring.extra_features"
+"""The comment on a marketplace's own columns, labels included. Released tables are read by it, so it cannot change."""
 
 _STATUS = {
     ROW_STATUS: ("string", "used, duplicate, repeat, withdrawn, own_post, forgotten or refused. Models read used rows"),

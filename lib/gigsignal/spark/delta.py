@@ -142,8 +142,9 @@ class DeltaTables:
         self._upgrade(table, rows, stored)
         writer = rows.writeTo(identifier).options(**options)
         if replacing is None:
-            has_lost_extras = any(name not in written.columns for name in extra_columns(table, stored))
-            writer.option("overwriteSchema", has_lost_extras).overwrite(F.lit(True))
+            now, before = dict(rows.dtypes), dict(stored.dtypes)
+            extras_changed = any(now.get(name) != before[name] for name in extra_columns(table, stored))
+            writer.option("overwriteSchema", extras_changed).overwrite(F.lit(True))
         elif replacing:
             writer.overwrite(F.col(str(table.kept_by)).isin(list(replacing)))
         else:
@@ -156,7 +157,7 @@ class DeltaTables:
             # gigsignal comments on each of its columns, so one without a comment is the owner's.
             check_names_are_free(table, [field.name for field in stored.schema if "comment" not in field.metadata])
         if set(table.columns) - set(stored.columns):
-            rows.limit(0).writeTo(identifier).option("mergeSchema", "true").append()
+            rows.select(*table.columns).limit(0).writeTo(identifier).option("mergeSchema", "true").append()
         if changes := changed_properties(table, properties, self._keep_days):
             pairs = ", ".join(f"'{key}' = '{value}'" for key, value in changes.items())
             self.spark.sql(f"ALTER TABLE {identifier} SET TBLPROPERTIES ({pairs})")
