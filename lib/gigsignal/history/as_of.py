@@ -27,12 +27,16 @@ class Bidders:
 
     def __init__(self, bids: pa.Table, contracts: pa.Table, profiles: pa.Table) -> None:
         # Contracts are sorted so that sums round the same way, whatever order the rows came in.
-        self.bids, self.contracts, self.profiles = bids, contracts.sort_by("post_id"), Profiles(bids, profiles)
-        self._bidder, self._worker = codes(bids["contractor_id"], self.contracts["contractor_id"])
+        self.contracts = contracts.sort_by("post_id")
+        bidder, self._worker = codes(bids["contractor_id"], self.contracts["contractor_id"])
+        # With each bidder's bids together and in time, every later step reads memory in order.
+        time = times(bids[BID_TIME], UNKNOWN)
+        order = np.lexsort((time, bidder))
+        self.bids, self._bidder, self._time = bids.take(order), bidder[order], time[order]
+        bids, self.profiles = self.bids, Profiles(self.bids, profiles)
         self._asked, self._worked, self._listed = skill_topics(
             bids["post_skills"], self.contracts["post_skills"], profiles["skills"]
         )
-        self._time = times(bids[BID_TIME], UNKNOWN)
         self._ended, self._rated = (times(self.contracts[name], NEVER) for name in ("ended_at", "rated_at"))
         bid_on, worked_on = codes(bids["post_id"], self.contracts["post_id"])
         self.own_contract = pd.Index(pair(self._worker, worked_on)).get_indexer(pair(self._bidder, bid_on))
