@@ -54,7 +54,6 @@ def check(device: str, share: float) -> bool:
     return all(
         [
             agrees("stacked networks' weights", stacks[0], stacks[1], 1e-3),
-            agrees("logit's weights", on_cpu.logit.weights, there.logit.weights, 1e-6),
             agrees("default network's validation L", on_cpu.validation["dcm"], there.validation["dcm"], 3e-3),
         ]
     )

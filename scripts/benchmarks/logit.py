@@ -1,4 +1,4 @@
-"""The conditional logit, with both kinds of standard error, against xlogit's fit without any.
+"""The conditional logit, with both kinds of standard error and elasticities, against xlogit's fit without any.
 
     python scripts/benchmarks/logit.py
 
@@ -7,6 +7,7 @@ Needs xlogit. With GIGSIGNAL_REAL_DATA set, it also fits Swissmetro beside Bioge
 
 import argparse
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from gigsignal.hiring.model.survey import Survey
 from gigsignal.settings.recipe import Recipe
 
 POOLS = 20_000
-REPEATS = 3
+REPEATS = 5
 BIOGEME = pd.DataFrame(
     {"biogeme": [-0.70119, -0.15463, -1.27786, -1.08379], "biogeme_robust": [0.0826, 0.0582, 0.104, 0.0682]},
     index=["asc_train", "asc_car", "time", "cost"],
@@ -31,9 +32,9 @@ BIOGEME = pd.DataFrame(
 
 
 def fit(pools: Pools, attributes: list[str], scaling: str) -> tuple[float, list[dict]]:
-    survey = Survey.of([pools], attributes)
-    fitted = fit_logit(lambda epoch: [pools], survey, Recipe(scaling=scaling, device="cpu"))
-    return fitted.pooled.sums.log_likelihood, coefficient_rows(fitted, survey, "price")
+    survey = Survey.of([pools], attributes, sampled=False)
+    fitted = fit_logit(lambda epoch: [pools], survey, Recipe(scaling=scaling))
+    return fitted.pooled.estimate.sums.log_likelihood, coefficient_rows(fitted, survey, "price")
 
 
 def compare(label: str, pools: Pools) -> None:
@@ -84,6 +85,9 @@ if __name__ == "__main__":
     print(f"{POOLS:,} pools, {len(ATTRIBUTES)} attributes, best of {REPEATS}")
     for largest in (market.pools["train"].sizes.max(), 100, 26):
         compare(f"the market's pools of up to {largest} bids", market_pools(market, largest))
-    compare("independent attributes, 14 bids each", made_up_pools(POOLS, 0, sizes=(14, 14)))
+    equal = made_up_pools(POOLS, 0, sizes=(14, 14))
+    compare("independent attributes, 14 bids each", equal)
+    employers = np.random.default_rng(0).integers(1, POOLS // 4, POOLS)
+    compare("the same, clustered by employer", replace(equal, cluster=employers))
     if "GIGSIGNAL_REAL_DATA" in os.environ:
         swissmetro(Path(os.environ["GIGSIGNAL_REAL_DATA"]) / "swissmetro")

@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import minimize
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from choices import by_pool, draw, linear, names, source
+from gigsignal.hiring.model import pieces
+from gigsignal.hiring.model.clusters import ClusterScores
 from gigsignal.hiring.model.coefficients import coefficient_rows
 from gigsignal.hiring.model.fit_logit import fit_logit
 from gigsignal.hiring.model.metrics import log_likelihood
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.scaling import softmax_within_pools
+from gigsignal.hiring.model.scaling import softmax_within_pools, starts_of
 from gigsignal.hiring.model.survey import Survey
 from gigsignal.settings.recipe import Recipe
 
@@ -155,3 +157,110 @@ def test_small_differences_between_large_values_keep_their_coefficient():
     small = draw(500, 2, linear)
     large = Pools.of(small.sizes, small.values.astype(float) + np.array([1.7e9, 0]), small.winner)
     np.testing.assert_allclose(fit(large)[1].estimate, fit(small)[1].estimate, rtol=1e-4)
+
+
+def sandwich_errors(pools, weights):
+    """Clustered errors by a loop over pools."""
+    information, scores = 0, {}
+    for number, x in enumerate(by_pool(pools.values.astype(float), pools.sizes)):
+        chances = softmax(x @ weights)
+        centred = x - chances @ x
+        information = information + centred.T @ (chances[:, None] * centred)
+        unit = pools.cluster[number] or f"pool {number}"
+        scores[unit] = scores.get(unit, 0) + centred[pools.winner[number]]
+    return np.linalg.norm(np.array(list(scores.values())) @ np.linalg.inv(information), axis=0)
+
+
+@pytest.mark.parametrize("memory_gb", [1, 1e-9])
+def test_robust_errors_are_clustered_across_blocks_and_categories(memory_gb):
+    random = np.random.default_rng(0)
+    hashes = np.append(random.integers(-(2**63), 2**63, 60), [0] * 20)
+    parts = [
+        draw(600, 2, linear, seed, category=name, cluster=random.choice(hashes, 600)) for seed, name in enumerate("ab")
+    ]
+    _, rows = fit(*parts, recipe=replace(RAW, memory_gb=memory_gb))
+    for category, pools in {"a": parts[0], "b": parts[1], "(all)": Pools.concatenate(parts)}.items():
+        own = rows[rows.category == category]
+        np.testing.assert_allclose(own.robust_std_error, sandwich_errors(pools, own.estimate.to_numpy()), rtol=2e-4)
+    assert rows.note.isna().all()
+
+
+def test_copies_of_a_pool_in_one_cluster_do_not_shrink_the_robust_error():
+    pools = draw(200, 2, linear, cluster=np.arange(1, 201))
+    once, four_times = fit(pools)[1], fit(*[pools] * 4)[1]
+    np.testing.assert_allclose(four_times.robust_std_error, once.robust_std_error, rtol=1e-3)
+    np.testing.assert_allclose(four_times.std_error, once.std_error / 2, rtol=1e-3)
+
+
+@pytest.mark.parametrize("clusters", [1, 5])
+def test_few_clusters_get_a_note_and_a_sole_one_no_robust_error(clusters):
+    _, rows = fit(draw(200, 2, linear, cluster=1 + np.arange(200) % clusters))
+    assert rows.note.str.startswith("few clusters").all()
+    assert rows.robust_std_error.isna().tolist() == [clusters == 1] * 2
+
+
+def test_clusters_past_the_limit_are_merged_whole_whatever_their_order():
+    random = np.random.default_rng(0)
+    clusters, scores = (
+        np.tile(random.integers(-(2**63), 2**63, 5000), 3),
+        np.tile(random.normal(size=(5000, 2)), (3, 1)),
+    )
+
+    def gathered(order):
+        totals = ClusterScores(2, limit=1000)
+        for rows in np.split(order, 30):
+            totals.add(clusters[rows], scores[rows])
+        return totals.finish()
+
+    products, units = gathered(np.arange(15_000))
+    assert units <= 1000
+    np.testing.assert_allclose(np.diag(products), 3 * np.square(scores).sum(axis=0), rtol=0.15)
+    np.testing.assert_allclose(gathered(random.permutation(15_000))[0], products)
+
+
+@pytest.mark.parametrize("scaling", ["none", "pool"])
+@pytest.mark.parametrize("missing", [0, 0.25])
+def test_elasticities_equal_finite_differences_with_ties_and_missing_values(scaling, missing):
+    def few_values(values, sizes, random):
+        values[:] = np.where(random.random(values.shape) < missing, np.nan, random.integers(1, 6, values.shape))
+
+    hourly = np.arange(80) % 3 == 0
+    pools = draw(80, 2, lambda x: linear(np.nan_to_num(x, nan=3)), edit=few_values, hourly=hourly)
+    logit, rows = fit(pools, recipe=Recipe(scaling=scaling), attributes=["quality", "price"])
+
+    # A copy of its pool for each bid, in which that bid alone changes.
+    pool_of = np.repeat(np.arange(80), pools.sizes)
+    copies = pools.take(pool_of)
+    own = starts_of(copies.sizes) + np.arange(len(pool_of)) - starts_of(pools.sizes)[pool_of]
+
+    def log_chances(column, factor):
+        values = copies.values.astype(float)
+        values[own, column] *= factor
+        changed = Pools.of(copies.sizes, values, hourly=copies.hourly)
+        return np.log(softmax_within_pools(logit.utilities(changed), changed.sizes)[own])
+
+    every = np.ones(len(pool_of), bool)
+    counted = {"quality": (0, every), "price": (1, every)}
+    if scaling == "none":
+        counted |= {"price": (1, ~copies.hourly), "price_hourly": (1, copies.hourly)}
+    for name, (column, bids) in counted.items():
+        slopes = (log_chances(column, 1.0002) - log_chances(column, 0.9998)) / 0.0004
+        bids = bids & ~np.isnan(pools.values[:, column]) & ((copies.spans[:, column] > 0) | (scaling == "none"))
+        assert rows.elasticity[name] == pytest.approx(slopes[bids].mean(), rel=3e-3)
+    assert rows.elasticity.filter(like="_missing").isna().tolist() == [True, True] * bool(missing)
+
+
+def test_the_shortcuts_for_many_pools_change_no_estimate_and_no_note(monkeypatch):
+    monkeypatch.setattr(pieces, "PIECE_VALUES", 5000)
+    parts = []
+    for seed, name in enumerate("ab"):
+        pools = draw(2500, 2, lambda x, seed=seed: x[:, 0] - 2 * seed * x[:, 1], seed)
+        rare, separating = np.zeros((2, len(pools.values)))
+        rare[:40], separating[pools.winner_rows[:5]] = np.arange(40) % 3, 1
+        values = with_columns(pools, 2 * pools.values[:, 0], rare * seed, separating).values
+        parts.append(Pools.of(pools.sizes, values, pools.winner, name))
+    _, quick = fit(*parts)
+    monkeypatch.setattr("gigsignal.hiring.model.fit_logit._POOLS_TO_WARM_UP", 10**9)
+    _, plain = fit(*parts)
+    assert plain.note.notna().sum() == 7
+    pd.testing.assert_frame_equal(quick, plain, rtol=1e-3)

@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 
 from gigsignal.hiring.model.fit_logit import LogitFit
-from gigsignal.hiring.model.newton import Estimate, invert
+from gigsignal.hiring.model.inference import Inference
+from gigsignal.hiring.model.newton import Estimate
 from gigsignal.hiring.model.survey import Survey
 
 ALL_CATEGORIES = "(all)"
-_FIGURES = ("estimate", "std_error", "robust_std_error", "marginal_effect", "willingness_to_pay")
+_FIGURES = ("estimate", "std_error", "robust_std_error", "marginal_effect", "elasticity", "willingness_to_pay")
 _SEPARATES = "separates winners from losers, so it has no finite estimate: this one comes from a weak prior"
 _SHRUNK = f"few pools: scoring shrinks this towards {ALL_CATEGORIES}"
+_ENOUGH_CLUSTERS = 30
+_FEW_CLUSTERS = f"few clusters: with under {_ENOUGH_CLUSTERS}, the robust error is unreliable"
 _TOO_FEW = f"too few pools for an estimate: scoring stays close to {ALL_CATEGORIES}"
 
 
@@ -24,16 +27,18 @@ def coefficient_rows(fit: LogitFit, survey: Survey, money_attribute: str) -> lis
         for flag, group in enumerate(survey.missing_together)
     }
 
-    def rows(category: str, estimate: Estimate | None, shrunk: bool) -> list[dict[str, Any]]:
-        if estimate is None:
+    def rows(category: str, inference: Inference | None, shrunk: bool) -> list[dict[str, Any]]:
+        if inference is None:
             return [_row(category, name, {}, [_TOO_FEW]) for name in names[:first_flag]]
-        figures = _figures(estimate, money)
+        estimate, figures = inference.estimate, _figures(inference, money)
+        few_clusters = inference.clusters < min(_ENOUGH_CLUSTERS, inference.pools)
+        notes = [_SHRUNK if shrunk else None, _FEW_CLUSTERS if few_clusters else None]
         return [
             _row(
                 category,
                 name,
                 {figure: values[column] for figure, values in figures.items()},
-                [flag_notes.get(column), *_warnings(estimate, column, names), _SHRUNK if shrunk else None],
+                [flag_notes.get(column), *_warnings(estimate, column, names), *notes],
             )
             for column, name in enumerate(names)
             if column < first_flag or column not in estimate.dropped
@@ -45,16 +50,19 @@ def coefficient_rows(fit: LogitFit, survey: Survey, money_attribute: str) -> lis
     return [row for table in tables for row in table]
 
 
-def _figures(estimate: Estimate, money: int | None) -> dict[str, np.ndarray]:
+def _figures(inference: Inference, money: int | None) -> dict[str, np.ndarray]:
     """Each figure [K], NaN where there is none."""
-    sums, covariance = estimate.sums, invert(estimate.precision, estimate.kept)
+    estimate, covariance = inference.estimate, inference.estimate.covariance
+    # A sole cluster's gradient is zero at the maximum, and says nothing about the error.
+    sandwich = covariance @ inference.score_products @ covariance * (1 if inference.clusters > 1 else np.nan)
     weights = np.where(estimate.kept, estimate.weights, np.nan)
     regular = np.where(estimate.kept & (estimate.prior == 0) & estimate.converged, 1, np.nan)
     figures = {
         "estimate": weights,
         "std_error": regular * np.sqrt(np.diag(covariance)),
-        "robust_std_error": regular * np.sqrt(np.abs(np.diag(covariance @ sums.score_products @ covariance))),
-        "marginal_effect": regular * weights * sums.responsiveness / sums.bids,
+        "robust_std_error": regular * np.sqrt(np.abs(np.diag(sandwich))),
+        "marginal_effect": regular * weights * inference.responsiveness,
+        "elasticity": regular * weights * inference.elasticity_per_weight,
     }
     # Willingness to pay is defined only if a higher price lowers the chance of a hire.
     if money is not None and weights[money] * regular[money] < 0:

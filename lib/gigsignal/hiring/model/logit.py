@@ -35,12 +35,18 @@ class LogitColumns:
             # Each value less its pool's minimum. In `values`, float32 has lost small differences of large numbers.
             values = values * per_bid(pools.spans, pools.sizes)
         missing = np.isnan(values)
-        parts = [centre_within_pools(values, pools.sizes) if missing.any() else values]
-        if self.split_price is not None:
-            price, hourly = parts[0][:, self.split_price], per_bid(pools.hourly, pools.sizes)
-            parts.append((price * hourly)[:, None])
-            price *= ~hourly
-        return np.concatenate([*parts, missing[:, self.flagged]], axis=1, dtype=np.float32)
+        if missing.any():
+            values = centre_within_pools(values, pools.sizes)
+        values = self.with_hourly_price(values, per_bid(pools.hourly, pools.sizes))
+        return np.concatenate([values, missing[:, self.flagged]], axis=1, dtype=np.float32) if self.flagged else values
+
+    def with_hourly_price(self, values: np.ndarray, hourly: np.ndarray) -> np.ndarray:
+        """Moves the price of hourly rows to a column of its own, if there is to be one."""
+        if self.split_price is None:
+            return values
+        values = np.column_stack([values, values[:, self.split_price] * hourly])
+        values[:, self.split_price] *= ~hourly
+        return values
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -43,7 +44,10 @@ class Chunk:
     """[N, columns]"""
     sizes: np.ndarray
     winner: np.ndarray
-    group: int = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self.inputs.nbytes
 
     def to_device(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self.inputs.device)
@@ -52,29 +56,44 @@ class Chunk:
         return self.to_device(per_bid(np.arange(len(self.sizes)), self.sizes))
 
 
-class ChunkCache:
+class Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+Held = TypeVar("Held", bound=Sized)
+
+
+class Cache(Generic[Held]):
     """The chunks that `prepare` makes of a source's pools: cached if all fit the budget, else remade on every pass."""
 
-    def __init__(self, source: PoolSource, prepare: Callable[[Pools], list[Chunk]], budget_bytes: float) -> None:
+    def __init__(self, source: PoolSource, prepare: Callable[[Pools], list[Held]], budget_bytes: float) -> None:
         self._source, self._prepare = source, prepare
-        self._held: list[Chunk] | None = []
+        self._held: list[Held] | None = []
         self.held_bytes = 0
         for chunk in self._read(0):
             self._held.append(chunk)
-            self.held_bytes += chunk.inputs.nbytes
+            self.held_bytes += chunk.nbytes
             if self.held_bytes > budget_bytes:
                 self._held, self.held_bytes = None, 0
                 break
 
-    def __call__(self, epoch: int = 0) -> Iterator[Chunk]:
+    @property
+    def holds_all(self) -> bool:
+        return self._held is not None
+
+    def __call__(self, epoch: int = 0) -> Iterator[Held]:
         if self._held is None:
             return self._read(epoch)
         held = self._held
         return (held[position] for position in np.random.default_rng(epoch).permutation(len(held)))
 
-    def _read(self, epoch: int) -> Iterator[Chunk]:
+    def _read(self, epoch: int) -> Iterator[Held]:
         for pools in regroup(self._source(epoch), _CHUNK_BIDS):
             yield from self._prepare(pools)
+
+
+ChunkCache = Cache[Chunk]
 
 
 def log_softmax(utilities: torch.Tensor, pool: torch.Tensor, pools: int) -> torch.Tensor:

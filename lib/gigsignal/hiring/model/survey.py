@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ PriceRange = dict[str, dict[str, list[float]]]
 """Price type (`fixed`, `hourly`), then attribute (`price`, `price_budget`), then the lowest and highest value."""
 
 _SAMPLE_BIDS = 100_000
+_LARGE_SAMPLE_BIDS = 320_000
 _CHUNK_BIDS = 16_384
 
 
@@ -25,24 +27,26 @@ class Survey:
     missing_together: list[list[int]]
     """Groups of attributes that are missing on exactly the same bids, so that one flag serves each group."""
     price_range: PriceRange
-    sample: Pools
+    large_sample: Pools
     """A bounded sample of the pools, taken at even intervals."""
 
     @classmethod
-    def of(cls, blocks: Iterable[Pools], attributes: Sequence[str]) -> "Survey":
+    def of(cls, blocks: Iterable[Pools], attributes: Sequence[str], sampled: bool = True) -> "Survey":
+        """The logit needs no sample. Without `sampled`, the samples are empty."""
         categories: Counter[str] = Counter()
         both_missing = np.zeros((len(attributes), len(attributes)))
         price_range: PriceRange = {}
-        sample: list[Pools] = []
+        sample = [Pools.of([], np.empty((0, len(attributes))))]
         stride = 1
         for chunk in regroup(blocks, _CHUNK_BIDS):
-            sample.append(chunk.take((categories.total() + np.arange(len(chunk))) % stride == 0))
-            if sum(len(part.values) for part in sample) > _SAMPLE_BIDS:
-                kept = Pools.concatenate(sample)
-                sample, stride = [kept.take(np.arange(0, len(kept), 2))], stride * 2
+            if sampled:
+                sample.append(chunk.take((categories.total() + np.arange(len(chunk))) % stride == 0))
+            if sum(len(part.values) for part in sample) > _LARGE_SAMPLE_BIDS:
+                sample, stride = [_every(2, Pools.concatenate(sample))], stride * 2
             categories.update(chunk.category.tolist())
-            missing = np.isnan(chunk.values).astype(np.float32)
-            both_missing += missing.T @ missing
+            if (missing := np.isnan(chunk.values)).any():
+                flags = missing.astype(np.float32)
+                both_missing += flags.T @ flags
             _extend_price_range(price_range, chunk, list(attributes))
         if not categories:
             raise InputError("No pool can train the hiring model: each needs two or more bids and exactly one hire.")
@@ -50,10 +54,22 @@ class Survey:
         groups = _missing_together(both_missing)
         return cls(list(attributes), categories.total(), by_size, groups, price_range, Pools.concatenate(sample))
 
+    @cached_property
+    def sample(self) -> Pools:
+        """A part of the large sample, which is enough for means and quantiles."""
+        stride = 1
+        while self.large_sample.sizes[::stride].sum() > _SAMPLE_BIDS and stride < len(self.large_sample):
+            stride *= 2
+        return _every(stride, self.large_sample)
+
     @property
     def flagged(self) -> list[int]:
         """The first attribute of each group that goes missing together."""
         return [group[0] for group in self.missing_together]
+
+
+def _every(stride: int, pools: Pools) -> Pools:
+    return pools.take(np.arange(len(pools)) % stride == 0)
 
 
 def _missing_together(both_missing: np.ndarray) -> list[list[int]]:
