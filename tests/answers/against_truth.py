@@ -13,7 +13,10 @@ from gigsignal.simulate.truth import true_probability
 
 
 def compare(market, published, pools):
-    """Takes one random bid from each of that many test pools, and tries the default prices."""
+    """Takes one random bid from each of that many test pools, and tries the default prices.
+
+    A bidder who gets no recommendation is taken to keep their price.
+    """
     bids = published.table("bid_scores", split=["test"]).sort_values(["post_id", "contractor_id"])
     chosen = bids.groupby("post_id").sample(1, random_state=0).sample(frac=1, random_state=0).head(pools)
     rows = []
@@ -23,14 +26,21 @@ def compare(market, published, pools):
         if not curve.is_current.any():  # its price is outside those that training saw
             continue
         now, revenue = curve.is_current.idxmax(), curve.price * truth
-        others = curve.drop(now).assign(truth=np.delete(truth, now))
+        others = curve.assign(truth=truth, true_change=revenue / revenue[now] - 1).drop(now)
+        recommended = curve.is_recommended.any()
+        advised = curve.is_recommended.idxmax() if recommended else now
         rows.append(
             {
                 "error": (curve.probability - truth).abs().mean(),
                 "error_of_equal_chances": np.abs(1 / bid.pool_size - truth).mean(),
                 "change": np.log(others.probability / curve.probability[now]),
                 "true_change": np.log(others.truth / truth[now]),
-                "revenue_advised": revenue[curve.expected_revenue.idxmax()] / revenue.max(),
+                "recommended": recommended,
+                "recommended_earns_more": float(revenue[advised] > revenue[now]) if recommended else np.nan,
+                "intervals_cover": others.true_change.between(
+                    others.revenue_change_low, others.revenue_change_high
+                ).mean(),
+                "revenue_advised": revenue[advised] / revenue.max(),
                 "revenue_as_bid": revenue[now] / revenue.max(),
                 "revenue_at_top_price": revenue.iloc[-1] / revenue.max(),
             }

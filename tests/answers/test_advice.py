@@ -17,15 +17,23 @@ def bid(published, posts):
     return published.table("bid_scores", post_id=[post_id]).query("rank == 2").iloc[0]
 
 
+def with_model(published, **changes):
+    changed, stored = copy.copy(published), published.parameters(published.run.hiring_model_id)
+    changed.parameters = lambda _: stored | {"model": stored["model"] | changes}
+    return changed
+
+
 def test_at_the_current_price_it_gives_the_published_probability(published, bid):
     advice = advise(published, bid.post_id, bid.contractor_id)
     (current,) = advice.prices.query("is_current").itertuples()
     assert (current.probability, current.rank) == (pytest.approx(bid.probability, abs=1e-5), 2)
     assert current.expected_revenue == pytest.approx(current.price * current.probability)
+    assert current.revenue_change_low == current.revenue_change_high == 0
     assert "an association, not an experiment" in advice.render()
 
 
-def test_a_price_beyond_every_rivals_rescales_the_whole_pool(published, bid):
+def test_without_a_price_response_a_price_beyond_every_rivals_rescales_the_whole_pool(published, bid):
+    published = with_model(published, price_response=None)
     pool = Pool.read(published, bid.post_id)
     price, post, changed = 0.9 * pool.attributes.price.min(), pool.post, pool.attributes.copy()
     changed.loc[bid.contractor_id, ["price", "price_budget"]] = price, price / post.budget_min - 1
@@ -40,6 +48,7 @@ def test_it_is_closer_to_the_simulators_truth_than_equal_chances_and_earns_more_
     figures = compare(simulated, published, pools=30)
     assert figures["error"] < figures["error_of_equal_chances"]
     assert figures["revenue_advised"] > figures["revenue_as_bid"]
+    assert figures["intervals_cover"] > 0.7
 
 
 def test_prices_that_training_never_saw_are_left_out_and_named(published, bid):
@@ -75,7 +84,5 @@ def test_it_says_why_it_cannot_advise(published, bid):
     alone = published.table("bid_scores").query("pool_size == 1").iloc[0]
     with pytest.raises(GigsignalError, match="no rival"):
         advise(published, alone.post_id, alone.contractor_id)
-    priceless, stored = copy.copy(published), published.parameters(published.run.hiring_model_id)
-    priceless.parameters = lambda _: {"model": stored["model"] | {"price_range": {}}}
     with pytest.raises(GigsignalError, match="has seen no fixed price"):
-        advise(priceless, bid.post_id, bid.contractor_id)
+        advise(with_model(published, price_range={}), bid.post_id, bid.contractor_id)

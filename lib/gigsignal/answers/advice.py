@@ -1,4 +1,4 @@
-"""A bid's chance and expected revenue across prices."""
+"""A bid's chance and expected revenue across prices, and a price to recommend if the evidence supports one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +8,9 @@ import pandas as pd
 
 from gigsignal.answers import text
 from gigsignal.answers.pool import Pool, describe
+from gigsignal.answers.price_curve import INTERVAL, price_curve
 from gigsignal.answers.unmade_bid import unmade_bid
 from gigsignal.errors import GigsignalError
-from gigsignal.hiring.model.scaling import softmax_within_pools
-from gigsignal.hiring.price import price_budget
 from gigsignal.lake.published import Published
 
 _DEFAULT_PRICE_COUNT = 13
@@ -27,29 +26,38 @@ class Advice:
     """The post's row of the `pools` table."""
     contractor_id: str
     prices: pd.DataFrame
-    """By rising price: price, probability, expected_revenue, rank in the pool, and is_current."""
+    """By rising price: price, probability, expected_revenue, rank in the pool, is_current, revenue_change against
+    the reference price with its interval from revenue_change_low to revenue_change_high, and is_recommended."""
     notes: list[str]
     """What was assumed or left out."""
+    reference_price: float
+    """The price as bid. For a bid without one, the median of the rivals' prices."""
+    recommendation: str
+    """The recommended price and what it would gain, or why there is none."""
+
+    @property
+    def recommended_price(self) -> float | None:
+        return next(iter(self.prices.price[self.prices.is_recommended]), None)
 
     def render(self) -> str:
         rows = self.prices
-        best = rows.index == rows.expected_revenue.idxmax()
-        marks = zip(np.where(rows.is_current, "current bid", ""), np.where(best, "most revenue", ""), strict=True)
         columns = {
             "price an hour" if self.post.price_type == "hourly" else "price": rows.price.map(text.amount),
             "chance": rows.probability.map("{:.1%}".format),
             "rank": rows["rank"],
             "expected revenue": rows.expected_revenue.map("{:,.2f}".format),
-            "": [", ".join(filter(None, mark)) for mark in marks],
         }
-        notes = list(self.notes)
-        if len(rows) > 1 and best[-1]:
-            notes.append(
-                "Revenue is highest at the top of this range, so it is no optimum. The model cannot see an employer "
-                "who hires nobody because every bid is too dear."
-            )
+        if rows.revenue_change_low.notna().any():
+            others = rows[rows.price != self.reference_price]
+            changes = {
+                "change": others.revenue_change.map("{:+.0%}".format),
+                f"{INTERVAL} interval": _intervals(others),
+            }
+            columns |= {name: cells.reindex(rows.index, fill_value="") for name, cells in changes.items()}
+        marks = np.select([rows.is_current, rows.is_recommended], ["current bid", "recommended"], "")
+        table = text.table({**columns, "": marks}, left_aligned=[""])
         title = f"{describe(self.post)}\n{text.printable(f'Contractor {self.contractor_id}')}"
-        return "\n\n".join([title, text.table(columns, left_aligned=[""]), *map(text.paragraph, [*notes, _CAVEAT])])
+        return "\n\n".join([title, table, *map(text.paragraph, [self.recommendation, *self.notes, _CAVEAT])])
 
 
 def advise(published: Published, post_id: str, contractor_id: str, prices: Sequence[float] | None = None) -> Advice:
@@ -66,29 +74,62 @@ def advise(published: Published, post_id: str, contractor_id: str, prices: Seque
         notes.append(assumed)
 
     wanted = _default_prices(pool, current, low, high) if prices is None else _checked_prices(prices)
-    # The range is stored in single precision.
-    tried = wanted[(wanted >= low * (1 - 1e-6)) & (wanted <= high * (1 + 1e-6))]
+    tried = wanted[_within(wanted, low, high)]
     limits = f"For such a post, training saw prices from {text.amount(low)} to {text.amount(high)}"
     if not len(tried):
         raise GigsignalError(f"{limits}. Ask about prices in that range.")
     if len(tried) < len(wanted):
         notes.append(f"{limits}, which leaves out {', '.join(map(text.amount, np.setdiff1d(wanted, tried)))}.")
 
-    variants = np.tile(np.vstack([bid, rivals]), (len(tried), 1, 1))
-    for name, values in {"price": tried, "price_budget": price_budget(tried, pool.post.budget_min)}.items():
-        if name in rivals:
-            variants[:, 0, rivals.columns.get_loc(name)] = values
-    utilities = pool.utilities(variants)
-    size = len(rivals) + 1
-    chance = softmax_within_pools(utilities.ravel(), np.full(len(tried), size))[::size]
-    rows = {
-        "price": tried,
-        "probability": chance,
-        "expected_revenue": tried * chance,
-        "rank": 1 + (utilities > utilities[:, :1]).sum(axis=1),
-        "is_current": tried == current,
-    }
-    return Advice(pool.post, contractor_id, pd.DataFrame(rows), notes)
+    usual = _asked_prices(pool)[rivals.index].where(lambda asked: asked > 0).dropna()
+    reference = float(current if current > 0 else np.median(usual if len(usual) else tried))
+    rows = price_curve(pool, pd.DataFrame(np.vstack([bid, rivals]), columns=rivals.columns), tried, reference)
+    rows.insert(4, "is_current", tried == current)
+    against = f"{'the current bid' if current > 0 else 'the usual price in this pool'}, {text.amount(reference)}"
+    obstacle = _obstacle(pool, rows, against, seen_in_training=bool(_within(np.array(reference), low, high)))
+    rows["is_recommended"] = False if obstacle else rows.index == rows.revenue_change_low.idxmax()
+    recommendation = f"No price is recommended. {obstacle}" if obstacle else _recommendation(rows, against)
+    return Advice(pool.post, contractor_id, rows, notes, reference, recommendation)
+
+
+def _obstacle(pool: Pool, rows: pd.DataFrame, against: str, seen_in_training: bool) -> str | None:
+    """Why no price can be recommended."""
+    if pool.model.price_response is None:
+        return (
+            "The hiring model is from an earlier version, which did not measure how sure its price effect is. "
+            "Train a new one with `gigsignal run`."
+        )
+    if rows.revenue_change_low.isna().all():
+        return "No rival's price is known, so there is nothing to compare a price with."
+    if not seen_in_training:
+        return f"Training saw no price like {against}, so the comparison with it is a guess."
+    if not (rows.revenue_change_low > 0).any():
+        return f"The evidence does not show that any price tried earns more than {against}."
+    return None
+
+
+def _recommendation(rows: pd.DataFrame, against: str) -> str:
+    chosen = rows[rows.is_recommended]
+    said = (
+        f"Recommended: {text.amount(chosen.price.item())}. It is expected to earn {chosen.revenue_change.item():.0%} "
+        f"more than {against} ({INTERVAL} interval {_intervals(chosen).item()})."
+    )
+    if len(rows) > 1 and rows.is_recommended.iloc[-1]:
+        said += (
+            " It is the top of this range, so it is no optimum. The model cannot see an employer who hires nobody "
+            "because every bid is too dear."
+        )
+    return said
+
+
+def _intervals(rows: pd.DataFrame) -> pd.Series:
+    ends = zip(rows.revenue_change_low, rows.revenue_change_high, strict=True)
+    return pd.Series([f"{low:+.0%} to {high:+.0%}" for low, high in ends], rows.index, dtype=object)
+
+
+def _within(prices: np.ndarray, low: float, high: float) -> np.ndarray:
+    # The range is stored in single precision.
+    return (prices >= low * (1 - 1e-6)) & (prices <= high * (1 + 1e-6))
 
 
 def _trained_price_range(pool: Pool) -> tuple[float, float]:

@@ -9,6 +9,7 @@ import numpy as np
 from gigsignal.hiring.model.coefficients import coefficient_rows
 from gigsignal.hiring.model.fit_logit import fit_logit
 from gigsignal.hiring.model.fit_network import Stop, fit_network, fit_network_until
+from gigsignal.hiring.model.fit_price_response import fit_price_response
 from gigsignal.hiring.model.metrics import log_likelihood
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.network import Network
@@ -35,21 +36,26 @@ def fit_hiring(
         rows = coefficient_rows(fitted, survey, recipe.money_attribute)
         return HiringModel(list(attributes), "clm", {}, survey.price_range, network, fitted.logit, rows)
 
-    def validated(source: PoolSource, held_out: PoolSource) -> tuple[HiringModel, Stop]:
-        survey = Survey.of(source(0), attributes)
+    def validated(source: PoolSource, held_out: PoolSource, survey: Survey) -> tuple[HiringModel, Stop]:
         network, stop = fit_network(source, held_out, survey, recipe, progress)
         return _choose_family(with_logit(network, source, survey), held_out), stop
 
-    if _has_pools(validation):
-        return validated(train, validation)[0]
     survey = Survey.of(train(0), attributes)
+    if _has_pools(validation):
+        return _with_price_response(validated(train, validation, survey)[0], survey)
     kept, held_back = _split_off(train, held_back=False), _split_off(train, held_back=True)
     chosen, stop = "clm", Stop(1, 1)
     if _has_pools(kept) and _has_pools(held_back):
         progress("no validation pools: choosing the model on a sixth of the training pools first")
-        trial, stop = validated(kept, held_back)
+        trial, stop = validated(kept, held_back, Survey.of(kept(0), attributes))
         chosen = trial.chosen
-    return replace(with_logit(fit_network_until(stop, train, survey, recipe, progress), train, survey), chosen=chosen)
+    model = with_logit(fit_network_until(stop, train, survey, recipe, progress), train, survey)
+    return _with_price_response(replace(model, chosen=chosen), survey)
+
+
+def _with_price_response(model: HiringModel, survey: Survey) -> HiringModel:
+    response = fit_price_response(survey, lambda pools: model.utilities(pools, [model.chosen])[model.chosen])
+    return replace(model, price_response=response)
 
 
 def _choose_family(model: HiringModel, held_out: PoolSource) -> HiringModel:

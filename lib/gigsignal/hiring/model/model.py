@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass
+from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -11,10 +12,11 @@ from gigsignal.errors import GigsignalError
 from gigsignal.hiring.model.logit import Logit
 from gigsignal.hiring.model.network import Network
 from gigsignal.hiring.model.pools import Pools
+from gigsignal.hiring.model.price_response import PriceResponse
 from gigsignal.hiring.model.scaling import per_bid, softmax_within_pools
 from gigsignal.hiring.model.survey import PriceRange
 
-_FORMAT = 1
+_FORMAT = 2
 _FAMILIES = ("dcm", "clm")
 _SLICE_BIDS = 2048
 
@@ -30,6 +32,8 @@ class HiringModel:
     network: Network
     logit: Logit
     coefficient_rows: list[dict[str, Any]]
+    price_response: PriceResponse | None = None
+    """None if training saw no price, or the model was stored in format 1."""
 
     def utilities(self, pools: Pools, families: Sequence[str] = _FAMILIES) -> dict[str, np.ndarray]:
         """float64 [N] for each family. Only differences within a pool mean anything."""
@@ -54,12 +58,19 @@ class HiringModel:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "HiringModel":
+        if stored.get("format") == 1:
+            stored = _from_format_1(stored)
         if stored.get("format") != _FORMAT:
             raise GigsignalError(
-                f"The stored hiring model has format {stored.get('format')}, and this version reads format {_FORMAT}. "
+                f"The stored hiring model has format {stored.get('format')}, and this version reads up to {_FORMAT}. "
                 "Train a new one with `gigsignal run`."
             )
         return _from_json(cls, stored)
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    rows = [row | {"elasticity": None} for row in stored["coefficient_rows"]]
+    return stored | {"format": 2, "coefficient_rows": rows, "price_response": None}
 
 
 def _first_equal_bids(pools: Pools) -> np.ndarray:
@@ -88,6 +99,8 @@ def _to_json(value: Any) -> Any:
 
 def _from_json(kind: Any, stored: Any) -> Any:
     """Rebuilds a value from its type annotation, so that stored text can never choose which class is built."""
+    if get_origin(kind) is UnionType:  # Always `X | None`.
+        return None if stored is None else _from_json(get_args(kind)[0], stored)
     if isinstance(kind, type) and is_dataclass(kind):
         return kind(**{name: _from_json(hint, stored[name]) for name, hint in get_type_hints(kind).items()})
     if kind is np.ndarray:
