@@ -21,7 +21,9 @@ compare = runpy.run_path(str(Path(__file__).parents[2] / "tests/answers/against_
 
 
 def settings_for(folder: Path, seed: int) -> Settings:
-    return gigsignal.load_settings(input=folder / "market", output=folder / "output", seed=seed)
+    # Advice reads no reputation, so the smallest search will do.
+    reputation = {"competencies": 1, "states": [3], "families": ["gaussian"], "starts": 1}
+    return gigsignal.load_settings(input=folder / "market", output=folder / "output", seed=seed, reputation=reputation)
 
 
 def measure(root: Path, posts: int, seeds: list[int], bids: int) -> pd.DataFrame:
@@ -48,7 +50,7 @@ def with_total(by_seed: pd.DataFrame) -> pd.DataFrame:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--small-seeds", type=int, nargs="*", default=[0, 1, 2, 3, 4], help="for 3,000 posts")
-    parser.add_argument("--large-seeds", type=int, nargs="*", default=[0, 1, 2], help="for 50,000 posts")
+    parser.add_argument("--large-seeds", type=int, nargs="*", default=[0, 1], help="for 50,000 posts")
     parser.add_argument("--bids", type=int, default=300, help="from each market")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the runs, so that a rerun needs no Spark")
     options = parser.parse_args()

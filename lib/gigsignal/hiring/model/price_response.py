@@ -17,6 +17,7 @@ from gigsignal.hiring.model.survey import Survey
 _PRICE_ATTRIBUTES = ("price", "price_budget")
 _KNOTS = (17, 17, 5)  # Against the budget's minimum, against its maximum, and against the pool.
 _MAX_CATEGORIES = 16
+_LIMIT = 4  # In standard deviations.
 
 # The priors' standard deviations. A slope is in utility for one unit of log price.
 _MERIT_PRIOR = 3.0
@@ -34,6 +35,8 @@ class PriceColumns:
     knots: list[np.ndarray]
     """Where the curve may bend, for each column of `_relative_prices`."""
     attribute_scale: LogScale
+    distance_spread: np.ndarray
+    """The standard deviation of each column of `_distances`."""
     post_scale: LogScale
     categories: list[str]
 
@@ -45,7 +48,10 @@ class PriceColumns:
             low, high = np.quantile(known, [0.01, 0.99]) if len(known) else (0, 0)
             knots.append(np.unique(np.linspace(low, high, count)))
         scale = LogScale.of(_other_attributes(sample, survey.attributes))
-        return cls(survey.attributes, knots, scale, LogScale.of(_posts(sample)), [*survey.categories][:_MAX_CATEGORIES])
+        spread = _distances(sample, survey.attributes).std(axis=0, dtype=np.float64)
+        spread = np.where(spread > 0, spread, 1)
+        categories = [*survey.categories][:_MAX_CATEGORIES]
+        return cls(survey.attributes, knots, scale, spread, LogScale.of(_posts(sample)), categories)
 
     def __call__(self, pools: Pools, merit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The columns, float32 [N, K], and their priors' standard deviations [K]. The first column is `merit` [N]."""
@@ -56,6 +62,7 @@ class PriceColumns:
         under_budget = np.minimum(relative[:, :1], 0)
 
         merit = centre_within_pools(merit[:, None], pools.sizes).astype(np.float32)
+        distances = np.clip(_distances(pools, self.attributes) / self.distance_spread, -_LIMIT, _LIMIT)
         levels = zero_missing(self.attribute_scale(_other_attributes(pools, self.attributes)))
         size, budget = zero_missing(self.post_scale(_posts(pools))).T
         hourly = 2 * pools.hourly.astype(np.float32) - 1
@@ -64,7 +71,7 @@ class PriceColumns:
         parts = [
             (merit, _MERIT_PRIOR),
             # What the merit understates of an attribute must not be credited to the price that goes with it.
-            (levels, _ATTRIBUTE_PRIOR),
+            (distances, _ATTRIBUTE_PRIOR),
             (log_price, _SLOPE_PRIOR),
             *((_bends(relative[:, [i]], knots), _BEND_PRIORS[i]) for i, knots in enumerate(self.knots)),
             (log_price * levels, _SLOPE_BY_ATTRIBUTE_PRIOR),
@@ -139,6 +146,11 @@ def _price_columns(attributes: list[str]) -> list[int]:
 
 def _other_attributes(pools: Pools, attributes: list[str]) -> np.ndarray:
     return np.delete(pools.values, _price_columns(attributes), axis=1)
+
+
+def _distances(pools: Pools, attributes: list[str]) -> np.ndarray:
+    """The other attributes less their pool's mean. They make up for the network, which sees logarithms."""
+    return centre_within_pools(_other_attributes(pools, attributes), pools.sizes)
 
 
 def _posts(pools: Pools) -> np.ndarray:
