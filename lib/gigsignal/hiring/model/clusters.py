@@ -35,7 +35,8 @@ class ClusterScores:
 
     def _compact(self) -> None:
         clusters = np.concatenate(self._clusters)
-        self._merged = self._merged or len(np.unique(clusters)) > self._limit
+        if not self._merged and len(clusters) > self._limit:
+            self._merged = len(np.unique(clusters)) > self._limit
         if self._merged:
             clusters %= self._limit
         order = np.argsort(clusters, kind="stable")

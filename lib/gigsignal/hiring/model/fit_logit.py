@@ -25,6 +25,7 @@ MAX_CATEGORIES = 200
 _POOLS_TO_ESTIMATE = 3  # Per column. With fewer, a category's own maximum is rarely finite.
 _POOLS_TO_STAND_ALONE = 30  # Per column. A category with fewer borrows the rest from the fit to all pools.
 _POOLS_TO_WARM_UP = 60  # Per column: the sample whose fit is the start of the fit to all pools.
+_WARM_UP_SLACK = 100  # That fit need be no more exact than its sample.
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def _fit_pooled(data: Cache[Piece], outline: Outline) -> Estimate:
     if outline.pools > 3 * sample_pools:
         sample = _first(data(), sample_pools)
         sampled = reduce(add, (piece.outline for piece in sample))
-        rough = run_alone(maximise(sampled, start), lambda weights: _total(sample, Differences.sums, weights))
+        rough = run_alone(maximise(sampled, start, _WARM_UP_SLACK), lambda weights: _total(sample, Differences.sums, weights))
         start = rough.weights
         if data.holds_all:  # Otherwise reading costs most, and Newton's method needs fewer passes.
             search = approach(start, rough.covariance * sampled.pools / outline.pools, outline.tolerance)

@@ -55,7 +55,7 @@ class Outline:
     @property
     def tolerance(self) -> np.ndarray:
         """[K]: the largest change in each weight that is negligible."""
-        return _NEGLIGIBLE_STEP / np.maximum(self.typical_gap, np.finfo(float).tiny)
+        return _NEGLIGIBLE_STEP / np.maximum(self.typical_gap, 1e-100)
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,11 @@ def approach(
     return weights
 
 
-def maximise(outline: Outline, start: np.ndarray) -> Generator[np.ndarray, Sums, Estimate]:
-    """A generator that yields weights and is sent their `Sums`, so that one pass over the data can serve many fits."""
+def maximise(outline: Outline, start: np.ndarray, slack: float = 1) -> Generator[np.ndarray, Sums, Estimate]:
+    """A generator that yields weights and is sent their `Sums`, so that one pass over the data can serve many fits.
+
+    `slack` multiplies the tolerance.
+    """
     at_start = yield start
     if start.any() and at_start.log_likelihood < outline.chance:
         start = np.zeros(len(start))
@@ -108,10 +111,11 @@ def maximise(outline: Outline, start: np.ndarray) -> Generator[np.ndarray, Sums,
         # The kept columns take over the part that the dropped ones had in the utilities.
         start = invert(at_start.information, kept) @ at_start.information @ start
         at_start = yield start
+    tolerance = slack * outline.tolerance
     separating = kept & (outline.gaps[:2] == 0).any(axis=0)
     while True:
         prior = separating * (typical_gap / _PRIOR_SPREAD) ** 2
-        weights, sums, step, converged = yield from climb(start * kept, at_start, prior, kept, outline.tolerance)
+        weights, sums, step, converged = yield from climb(start * kept, at_start, prior, kept, tolerance)
         # If columns separate only in combination, the gain vanishes but the steps do not shrink.
         escaping = ~separating & (np.abs(step) * typical_gap > 0.01) & (np.abs(step) > 0.005 * np.abs(weights))
         if not escaping.any():
