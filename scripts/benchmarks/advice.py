@@ -2,7 +2,8 @@
 
     python scripts/benchmarks/advice.py
 
-The bids of one market share one model's errors, so each size is tried with several seeds.
+The bids of one market share one model's errors, so each size is tried with several seeds. The default seeds
+played no part in choosing the method's constants.
 """
 
 import argparse
@@ -49,8 +50,8 @@ def with_total(by_seed: pd.DataFrame) -> pd.DataFrame:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--small-seeds", type=int, nargs="*", default=[0, 1, 2, 3, 4], help="for 3,000 posts")
-    parser.add_argument("--large-seeds", type=int, nargs="*", default=[0, 1], help="for 50,000 posts")
+    parser.add_argument("--small-seeds", type=int, nargs="*", default=[5, 6, 7, 8], help="for 3,000 posts")
+    parser.add_argument("--large-seeds", type=int, nargs="*", default=[2, 3], help="for 50,000 posts")
     parser.add_argument("--bids", type=int, default=300, help="from each market")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the runs, so that a rerun needs no Spark")
     options = parser.parse_args()

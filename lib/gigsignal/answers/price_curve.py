@@ -9,9 +9,12 @@ from gigsignal.hiring.model.price_response import PriceResponse, at_equal_prices
 from gigsignal.hiring.model.scaling import softmax_within_pools
 from gigsignal.hiring.price import price_budget
 
-INTERVAL = "90%"
-_STANDARD_ERRORS = 1.645
-_UNEXPLAINED = 0.2
+INTERVAL = "80%"
+"""So a price whose interval lies above zero has at least a 90% chance of earning more."""
+_STANDARD_ERRORS = 1.282
+_CAUTION = 1.25
+"""Widens the sampling error. All bids share one fit, so an unlucky one would mislead the whole market at once."""
+_UNEXPLAINED = 0.15
 """Bids differ in ways that the price response has no column for, so more data never makes it exact. This share of the
 predicted change in the log of the chance counts as a further standard error."""
 
@@ -42,7 +45,7 @@ def price_curve(pool: Pool, bids: pd.DataFrame, prices: np.ndarray, reference: f
     if response:
         gradients = changes[:, 0] - np.einsum("vb,vbk->vk", chances, changes)
         variance = np.maximum((gradients @ response.covariance * gradients).sum(axis=1), 0)
-        margin = _STANDARD_ERRORS * np.sqrt(variance + (_UNEXPLAINED * chance_change) ** 2)
+        margin = _STANDARD_ERRORS * np.hypot(_CAUTION * np.sqrt(variance), _UNEXPLAINED * chance_change)
     rows = {
         "price": prices,
         "probability": chances[:, 0],
