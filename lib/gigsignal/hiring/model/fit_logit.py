@@ -71,7 +71,9 @@ def _fit_pooled(data: Cache[Piece], outline: Outline) -> Estimate:
     if outline.pools > 3 * sample_pools:
         sample = _first(data(), sample_pools)
         sampled = reduce(add, (piece.outline for piece in sample))
-        rough = run_alone(maximise(sampled, start, _WARM_UP_SLACK), lambda weights: _total(sample, Differences.sums, weights))
+        rough = run_alone(
+            maximise(sampled, start, _WARM_UP_SLACK), lambda weights: _total(sample, Differences.sums, weights)
+        )
         start = rough.weights
         if data.holds_all:  # Otherwise reading costs most, and Newton's method needs fewer passes.
             search = approach(start, rough.covariance * sampled.pools / outline.pools, outline.tolerance)
