@@ -27,6 +27,7 @@ def test_at_the_current_price_it_gives_the_published_probability(published, bid)
     advice = advise(published, bid.post_id, bid.contractor_id)
     (current,) = advice.prices.query("is_current").itertuples()
     assert (current.probability, current.rank) == (pytest.approx(bid.probability, abs=1e-5), 2)
+    assert current.hire_probability == pytest.approx(bid.hire_probability, abs=1e-5)
     assert current.expected_revenue == pytest.approx(current.price * current.probability)
     assert current.revenue_change_low == current.revenue_change_high == 0
     assert "an association, not an experiment" in advice.render()

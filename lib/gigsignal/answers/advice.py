@@ -27,7 +27,8 @@ class Advice:
     contractor_id: str
     prices: pd.DataFrame
     """By rising price: price, probability, expected_revenue, rank in the pool, is_current, revenue_change against
-    the reference price with its interval from revenue_change_low to revenue_change_high, and is_recommended."""
+    the reference price with its interval from revenue_change_low to revenue_change_high, is_recommended, and
+    hire_probability."""
     notes: list[str]
     """What was assumed or left out."""
     reference_price: float
@@ -44,6 +45,7 @@ class Advice:
         columns = {
             "price an hour" if self.post.price_type == "hourly" else "price": rows.price.map(text.amount),
             "chance": rows.probability.map("{:.1%}".format),
+            **({"all told": rows.hire_probability.map("{:.1%}".format)} if rows.hire_probability.notna().any() else {}),
             "rank": rows["rank"],
             "expected revenue": rows.expected_revenue.map("{:,.2f}".format),
         }
@@ -88,8 +90,22 @@ def advise(published: Published, post_id: str, contractor_id: str, prices: Seque
     against = f"{'the current bid' if current > 0 else 'the usual price in this pool'}, {text.amount(reference)}"
     obstacle = _obstacle(pool, rows, against, seen_in_training=bool(_within(np.array(reference), low, high)))
     rows["is_recommended"] = False if obstacle else rows.index == rows.revenue_change_low.idxmax()
+    rows["hire_probability"] = _all_told(published, pool, rows.probability)
+    if rows.hire_probability.notna().any():
+        notes.append(
+            f"All told, the post has a {pool.post.fill_probability:.0%} chance of hiring anybody, which is taken to be "
+            f"the same at every price{', and others may yet bid' * bool(pool.post.is_open)}."
+        )
     recommendation = f"No price is recommended. {obstacle}" if obstacle else _recommendation(rows, against)
     return Advice(pool.post, contractor_id, rows, notes, reference, recommendation)
+
+
+def _all_told(published: Published, pool: Pool, probability: pd.Series) -> pd.Series:
+    """Scales the chances to the hires that the pool's bids are expected to get. NaN if the model cannot say."""
+    if pd.isna(fill := pool.post.get("fill_probability")):
+        return probability * np.nan
+    hires = published.table("bid_scores", ["hire_probability"], post_id=[pool.post.post_id]).hire_probability.sum()
+    return np.minimum(probability * hires, fill)
 
 
 def _obstacle(pool: Pool, rows: pd.DataFrame, against: str, seen_in_training: bool) -> str | None:

@@ -36,17 +36,21 @@ class Pool:
             raise GigsignalError(f"Post {post_id!r} has no bids.")
         return cls(posts.iloc[0], as_attributes(bids.set_index("contractor_id").sort_index(), model.attributes), model)
 
-    def utilities(self, variants: np.ndarray) -> np.ndarray:
-        """[V, bids] for V variants [V, bids, attributes] of the pool. Each is scaled afresh, as in scoring."""
+    def as_pools(self, variants: np.ndarray) -> Pools:
+        """V variants [V, bids, attributes] of the pool. Each is scaled afresh, as in scoring."""
         count, bids, attributes = variants.shape
-        pools = Pools.of(
+        return Pools.of(
             np.full(count, bids),
             variants.reshape(-1, attributes),
             category=(self.post.category or "").lower(),
             budget=self.post.budget,
             hourly=self.post.price_type == "hourly",
         )
-        return self.model.utilities(pools, [self.model.chosen])[self.model.chosen].reshape(count, bids)
+
+    def utilities(self, variants: np.ndarray) -> np.ndarray:
+        """[V, bids]."""
+        chosen = self.model.chosen
+        return self.model.utilities(self.as_pools(variants), [chosen])[chosen].reshape(variants.shape[:2])
 
 
 def as_attributes(features: pd.DataFrame, attributes: list[str]) -> pd.DataFrame:

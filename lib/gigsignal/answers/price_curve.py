@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from gigsignal.answers.pool import Pool
-from gigsignal.hiring.model.pools import Pools
 from gigsignal.hiring.model.price_response import PriceResponse, at_equal_prices
 from gigsignal.hiring.model.scaling import softmax_within_pools
 from gigsignal.hiring.price import price_budget
@@ -60,15 +59,7 @@ def price_curve(pool: Pool, bids: pd.DataFrame, prices: np.ndarray, reference: f
 
 def _column_changes(pool: Pool, response: PriceResponse, variants: np.ndarray) -> np.ndarray:
     """[V, bids, K]: the response's columns in each variant [V, bids, attributes], less those in the first."""
-    count, size, attributes = variants.shape
-    post = pool.post
-    pools = Pools.of(
-        np.full(count, size),
-        variants.reshape(-1, attributes),
-        category=(post.category or "").lower(),
-        budget=post.budget,
-        hourly=post.price_type == "hourly",
-    )
+    (count, size, _), pools = variants.shape, pool.as_pools(variants)
     merit = pool.utilities(at_equal_prices(pools, pool.model.attributes).values[None, :size])[0]
     columns = response.columns(pools, np.tile(merit, count))[0].reshape(count, size, -1).astype(np.float64)
     return columns - columns[0]

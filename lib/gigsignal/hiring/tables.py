@@ -50,7 +50,10 @@ COEFFICIENTS = Table(
         "willingness_to_pay": ("double", "The price worth one unit more. Only with hiring.scaling: none"),
         "note": ("string", "Why the estimate is missing, or should be read with care"),
         **RUN_ID,
-        "elasticity": ("double", "The mean percentage change in a bid's own probability for 1% more of the attribute"),
+        "elasticity": (
+            "double",
+            "The mean percent change in a bid's own probability when its raw attribute grows by 1%",
+        ),
     },
     key=("category", "attribute"),
 )

@@ -1,10 +1,8 @@
 """The published hiring model: a network, a logit, and which of the two was chosen. Needs only numpy."""
 
-import base64
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass
-from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +12,7 @@ from gigsignal.hiring.model.network import Network
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.hiring.model.price_response import PriceResponse
 from gigsignal.hiring.model.scaling import per_bid, softmax_within_pools
+from gigsignal.hiring.model.stored import from_json, to_json
 from gigsignal.hiring.model.survey import PriceRange
 
 _FORMAT = 2
@@ -54,7 +53,7 @@ class HiringModel:
         return [dict(row) for row in self.coefficient_rows]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format": _FORMAT, **_to_json(self)}
+        return {"format": _FORMAT, **to_json(self)}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "HiringModel":
@@ -65,7 +64,7 @@ class HiringModel:
                 f"The stored hiring model has format {stored.get('format')}, and this version reads up to {_FORMAT}. "
                 "Train a new one with `gigsignal run`."
             )
-        return _from_json(cls, stored)
+        return from_json(cls, stored)
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
@@ -83,26 +82,3 @@ def _first_equal_bids(pools: Pools) -> np.ndarray:
     hashes = bits @ np.random.default_rng(0).integers(2**64, size=bits.shape[1], dtype=np.uint64)
     _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
     return first[inverse]
-
-
-def _to_json(value: Any) -> Any:
-    if is_dataclass(value):
-        return {field.name: _to_json(getattr(value, field.name)) for field in fields(value)}
-    if isinstance(value, np.ndarray):
-        return {
-            "dtype": value.dtype.str,
-            "shape": list(value.shape),
-            "data": base64.b64encode(value.tobytes()).decode(),
-        }
-    return [_to_json(item) for item in value] if isinstance(value, list) else value
-
-
-def _from_json(kind: Any, stored: Any) -> Any:
-    """Rebuilds a value from its type annotation, so that stored text can never choose which class is built."""
-    if get_origin(kind) is UnionType:  # Always `X | None`.
-        return None if stored is None else _from_json(get_args(kind)[0], stored)
-    if isinstance(kind, type) and is_dataclass(kind):
-        return kind(**{name: _from_json(hint, stored[name]) for name, hint in get_type_hints(kind).items()})
-    if kind is np.ndarray:
-        return np.frombuffer(base64.b64decode(stored["data"]), stored["dtype"]).reshape(stored["shape"])
-    return [_from_json(get_args(kind)[0], item) for item in stored] if get_origin(kind) is list else stored

@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import fields, is_dataclass
+from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -23,6 +24,8 @@ def from_json(kind: Any, stored: Any) -> Any:
     """Rebuilds a value from its type annotation, so that stored text can never choose which class is built."""
     if stored is None:
         return None
+    if get_origin(kind) is UnionType:  # Always `X | None`.
+        return from_json(get_args(kind)[0], stored)
     if isinstance(kind, type) and is_dataclass(kind):
         return kind(**{name: from_json(hint, stored[name]) for name, hint in get_type_hints(kind).items()})
     if kind is np.ndarray:
