@@ -26,7 +26,7 @@ def draw_market(seed, first_post=0, posts=150, first_day=0):
 
     market = {"posts": [], "bids": [], "contracts": [], "contractors": []}
     for post_id in map(str, range(first_post, first_post + posts)):
-        post = {"employer_id": maybe(lot.choice("xyz")), "employer_country": maybe(lot.choice(["US", "NA"]))}
+        post = {"employer_id": maybe(lot.choice("uvwxyz")), "employer_country": maybe(lot.choice(["US", "NA"]))}
         post |= {"category": maybe(lot.choice("pq")), "posted_at": maybe(day()), "skills": skills()}
         post |= {"urgency": maybe(lot.random()), "plan": maybe(lot.choice(["Gold", "gold ", "a=b; `c`"]))}
         market["posts"].append(post | {"post_id": post_id, "budget_min": maybe(lot.choice([0.0, 10.0, 30.0]))})

@@ -15,6 +15,7 @@ from gigsignal.hiring.country_counts import count_countries
 from gigsignal.hiring.dataset import BlockReader, Dataset, write_dataset
 from gigsignal.hiring.design import FeatureDesign, design_features
 from gigsignal.hiring.features import pool_blocks
+from gigsignal.hiring.kind import Hiring
 from gigsignal.hiring.scores import bid_features
 from gigsignal.hiring.splits import assign_splits
 from gigsignal.settings.attributes import ATTRIBUTES, TRACK_RECORD
@@ -94,6 +95,25 @@ def test_a_marketplaces_own_numbers_and_labels_come_from_bids_posts_and_dated_pr
     }
     pd.testing.assert_frame_equal(features[list(expected)].fillna("-"), pd.DataFrame(expected).fillna("-"))
     assert {"posts.urgency", "channel=1", "posts.plan=a=b; `c`"} < set(dataset.design.attributes)
+
+
+def test_a_published_model_cannot_read_a_column_that_has_gone_from_numbers_to_labels_or_back(built):
+    parameters = {"design": {"attributes": ["price", "channel", "words=many", "posts.plan=gold"]}}
+    assert Hiring().missing_columns(built[0].market, parameters) == ["bids.channel as numbers", "bids.words as labels"]
+
+
+def test_posts_that_close_early_because_they_hired_do_not_inflate_the_chance_of_an_open_post(build):
+    """Half of the posts hire, and close after two days. The others expire after twenty."""
+    posts = pd.DataFrame({"post_id": np.arange(3000).astype(str), "hired": np.arange(3000) % 2 == 0})
+    posts["posted_at"] = pd.date_range("2020-01-01 00:30", periods=len(posts), freq="D")
+    posts["closed_at"] = posts.posted_at + pd.to_timedelta(np.where(posts.hired, 2, 20), "D")
+    bids = pd.concat([posts.assign(contractor_id="a"), posts.assign(contractor_id="b", hired=False)])
+    dataset, _ = build({"posts": posts, "bids": bids.assign(bid_at=bids.posted_at)})
+    views = [(block, *block.earlier()) for block in dataset.reader(lambda _: True)(0)]
+    filled = np.concatenate([block.hires[kept] for block, _, kept in views])
+    day = np.concatenate([earlier.bidding.days_open for _, earlier, _ in views])
+    assert filled[day < 2].mean() == pytest.approx(0.5, abs=0.05)
+    assert not filled[day > 2].any()
 
 
 def test_an_employers_record_is_their_posts_that_had_settled_by_then(market, built):

@@ -24,6 +24,14 @@ def unmet_needs(market: Market, attribute: str) -> list[str]:
     return unmet
 
 
+def retyped(market: Market, attribute: str) -> list[str]:
+    """The marketplace's own column behind a model's attribute, if it has gone from numbers to labels or back."""
+    own = OwnColumn.behind(attribute)
+    if attribute in ATTRIBUTES or dict(getattr(market, own.table).dtypes).get(own.name) in (None, own.kind.sql_type):
+        return []
+    return [f"{own.table}.{own.name} as {'labels' if own.is_label else 'numbers'}"]
+
+
 def wanted_attributes(settings: Settings) -> list[str]:
     excluded = settings.hiring.exclude_features
     excluded += BY_COUNTRY if "country_match" in excluded else ()

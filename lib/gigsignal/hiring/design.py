@@ -14,13 +14,14 @@ from gigsignal.hiring.splits import Trial
 from gigsignal.history.earnings import typical_amounts
 from gigsignal.inputs.funnel import TRAINS
 from gigsignal.inputs.market import Market
-from gigsignal.models.splits import Split
+from gigsignal.models.splits import Split, hour_of
 from gigsignal.settings.own_columns import OwnColumn
 from gigsignal.settings.root import Settings
 
+_COVERED_SHARE = 0.9
 _MOST_LABELS = 20
 _FEWEST_HOLDERS = 5
-"""A label that fewer contractors or posts have says little, and might name a person."""
+"""A label that fewer contractors or employers have says little, and might name a person."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class FeatureDesign:
     typical_amounts: dict[str, float] | None = None
     """The unit of `earning_score`, by currency. A model in format 1 has none, and gets the amounts as they are."""
     country_matches: Matches | None = None
+    longest_open_days: float = 0
+    """How long nearly all posts stay open at most. The chances of open posts are learned over this span."""
 
     @property
     def country(self) -> CountryMatch | PaperCountryMatch:
@@ -70,24 +73,37 @@ def design_features(market: Market, settings: Settings) -> tuple[FeatureDesign, 
     trial, typical = Trial.plan(trainable), typical_amounts(market) if "earning_score" in attributes else None
     counts = count_countries(market, split, trial) if "country_match" in attributes else None
 
+    common = FeatureDesign(attributes, split, None, typical, None, _longest_open_days(market))
+
     def design(*, before_trial: bool) -> FeatureDesign:
         if counts is None:
-            return FeatureDesign(attributes, split, None, typical)
+            return common
         known = counts[counts.before_trial] if before_trial else counts
         if hiring.country_match == "pooled":
-            return FeatureDesign(attributes, split, None, typical, estimate_matches(known))
+            return replace(common, country_matches=estimate_matches(known))
         hires = known[known.hires > 0].groupby([*PAIR, "fold"], as_index=False).hires.sum()
-        return FeatureDesign(attributes, split, list(map(tuple, hires.astype(object).to_numpy())), typical)
+        return replace(common, country_hires=list(map(tuple, hires.astype(object).to_numpy())))
 
     return design(before_trial=False), TrialDesign(trial, design(before_trial=True)) if trial else None
 
 
+def _longest_open_days(market: Market) -> float:
+    hours = (hour_of("settled_at") - hour_of("opened_at")).alias("hours")
+    spans = (
+        market.pools.where("has_settled AND size > 0").groupBy(hours).count().dropna().toPandas().sort_values("hours")
+    )
+    covered = spans["count"].cumsum() >= _COVERED_SHARE * spans["count"].sum()
+    return float(spans.hours[covered].iloc[0]) / 24 if len(spans) else 0
+
+
 def _common_labels(market: Market, column: OwnColumn) -> list[str]:
-    holder = F.count_distinct("post_id" if column.table == "posts" else "contractor_id").alias("_holders")
+    holder = F.count_distinct(
+        F.coalesce("employer_id", "post_id") if column.table == "posts" else "contractor_id"
+    ).alias("_holders")
     labels = getattr(market, column.table).groupBy(F.col(column.name).alias("_label")).agg(holder).dropna()
     common = labels.where(F.col("_holders") >= _FEWEST_HOLDERS).orderBy(F.desc("_holders"), "_label").take(_MOST_LABELS)
     if not common:
-        holders = "posts" if column.table == "posts" else "contractors"
+        holders = "employers" if column.table == "posts" else "contractors"
         raise InputError(
             f"{column.table}.{column.name} is in hiring.categorical_features, but none of its labels is shared by "
             f"{_FEWEST_HOLDERS} {holders}, so nothing can be learned from it."

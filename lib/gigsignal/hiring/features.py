@@ -39,13 +39,13 @@ def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign, trial: 
     post_order = F.xxhash64("post_id")
     bids = _bid_attributes(market, [column for column in columns if column.table != "posts"])
     bids = bids.withColumn("_order", post_order.bitwiseXOR(F.xxhash64("contractor_id")))
-    pools, trains = pools.where("size > 0"), F.col("status") == TRAINS
+    pools, has_winner = pools.where("size > 0"), (F.col("status") == TRAINS) & (F.col("hires") == 1)
     if of_post := {column.feature: column.name for column in columns if column.table == "posts"}:
         own = market.posts.select("post_id", *(F.col(name).alias(feature) for feature, name in of_post.items()))
         pools = pools.join(own, "post_id")
-    posts = _with_two_moments(market, pools, design.split.seed).select(
-        F.coalesce("split", F.when(trains | F.col("is_new"), blocks.NEW).otherwise(blocks.UNUSED)).alias("part"),
-        (trains & (F.col("hires") == 1)).alias("has_winner"),
+    posts = _with_two_moments(market, pools, design).select(
+        F.coalesce("split", F.when(has_winner | F.col("is_new"), blocks.NEW).otherwise(blocks.UNUSED)).alias("part"),
+        has_winner.alias("has_winner"),
         (F.col("price_type") == "hourly").alias("hourly"),
         (F.col("status") == MIXED_CURRENCIES).alias("mixed_currencies"),
         post_order.alias("_order"),
@@ -63,13 +63,15 @@ def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign, trial: 
     return map_bucket_pairs(pack, ddl(blocks.COLUMNS), (posts, bids), bucket_of_post(), count)
 
 
-def _with_two_moments(market: Market, pools: DataFrame, seed: int) -> DataFrame:
+def _with_two_moments(market: Market, pools: DataFrame, design: FeatureDesign) -> DataFrame:
     """Adds the employer's record as of closing, or of today if that is sooner, and as of an earlier moment.
 
-    That moment is drawn by lot, so the outcome plays no part. Early ones are favoured, as pools then change most.
+    Every post draws that moment from the same span, and has none if it had settled by then. A draw within its own
+    span would give too much weight to the posts that close early, which are often those that hire.
     """
-    pools = pools.withColumn("lot", uniform("post_id", seed, "lot"))
-    pools = pools.withColumn("earlier_day", _days_until(F.col("settled_at")) * F.col("lot") ** 2)
+    pools = pools.withColumn("lot", uniform("post_id", design.split.seed, "lot"))
+    day = design.longest_open_days * F.col("lot") ** 2  # Early moments are favoured, as pools then change most.
+    pools = pools.withColumn("earlier_day", F.when(day > _days_until(F.col("settled_at")), -1).otherwise(day))
     moments = {
         "employer": F.least("settled_at", F.lit(market.as_of).cast("timestamp")),
         "earlier_employer": F.timestamp_micros(F.unix_micros("opened_at") + F.floor(F.col("earlier_day") * DAY)),

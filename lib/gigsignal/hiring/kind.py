@@ -28,7 +28,8 @@ class Hiring(ModelKind):
 
     def missing_columns(self, market: Market, parameters: Mapping[str, Any]) -> list[str]:
         attributes = parameters["design"]["attributes"]
-        return sorted({column for name in attributes for column in availability.unmet_needs(market, name)})
+        checks = availability.unmet_needs, availability.retyped
+        return sorted({column for name in attributes for check in checks for column in check(market, name)})
 
     def last_stage(self) -> Stage:
         from gigsignal.hiring.stages import SCORE_BIDS

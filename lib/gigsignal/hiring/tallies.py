@@ -19,7 +19,7 @@ from gigsignal.hiring.trial import as_in_trial
 from gigsignal.history.columns import numbers
 from gigsignal.models.splits import FORWARD
 from gigsignal.numerics.bootstrap import GROUPS
-from gigsignal.settings.attributes import BY_COUNTRY, FROM_PROFILE
+from gigsignal.settings.attributes import BY_COUNTRY, is_from_profile
 from gigsignal.settings.group import SPLITS
 
 CALIBRATION_BINS = 10
@@ -70,7 +70,8 @@ def tally_block(
         return
     yield from tally.choices(model, pools, probabilities, block.posts["category"].fill_null(""), group)
 
-    if undated_profiles and block.part in SPLITS[1:] and (of_profile := np.isin(model.attributes, FROM_PROFILE)).any():
+    if undated_profiles and block.part in SPLITS[1:]:
+        of_profile = np.array([is_from_profile(name) for name in model.attributes])
         alike = _chances(model, _made_equal(pools, of_profile))
         hits = {"top_1": pool_metrics(alike, pools)["top_1"], "top_1_with": pool_metrics(published, pools)["top_1"]}
         keys = pa.repeat("", len(pools)), pa.array(group, mask=~decided)

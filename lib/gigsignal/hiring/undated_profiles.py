@@ -7,13 +7,13 @@ import pandas as pd
 from gigsignal.inputs.funnel import Funnel
 from gigsignal.models.results import Rows
 from gigsignal.numerics.bootstrap import interval
-from gigsignal.settings.attributes import FROM_PROFILE
+from gigsignal.settings.attributes import is_from_profile
 
 
 def count_undated(funnel: Funnel, attributes: Collection[str]) -> int:
     """The profiles without `valid_from`, if the model reads profiles."""
     profiles = funnel.tables.get("contractors")
-    return profiles.used - profiles.values["valid_from"] if profiles and set(attributes) & set(FROM_PROFILE) else 0
+    return profiles.used - profiles.values["valid_from"] if profiles and any(map(is_from_profile, attributes)) else 0
 
 
 def reliance(tallies: pd.DataFrame, funnel: Funnel, undated: int) -> tuple[Rows, str]:

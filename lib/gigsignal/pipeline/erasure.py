@@ -75,7 +75,18 @@ def erase_people(lake: Lake, people: Collection[str]) -> Erasure:
     for name in naming:
         if lake.delta.properties(name).get(STATISTICS) not in PERSONAL[name].statistics:
             erasure.notes.append(f"Delta's log of {name} may still name them, because {STATISTICS} was changed.")
+    if any(key.startswith(EMPLOYER_TAG) for key in erasure.found):
+        erasure.notes += _own_columns_of_posts(lake)
     return erasure
+
+
+def _own_columns_of_posts(lake: Lake) -> Iterator[str]:
+    stored = lake.delta.read("bid_features").columns if lake.delta.exists("bid_features") else []
+    if columns := ", ".join(name for name in stored if name.startswith("posts_employer_")):
+        yield (
+            f"Their posts' values of {columns} remain in bid_features, without their id. The next run empties them, "
+            "and they leave its old versions when VACUUM removes those."
+        )
 
 
 def _erase_work(lake: Lake, place: OutputLocation, *, everything: bool, was_used: bool) -> Iterator[str]:

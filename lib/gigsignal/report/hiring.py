@@ -97,7 +97,7 @@ def fills(measured: Measured) -> list[Section]:
         if expected is not None:
             rows.append((name, round(expected), int(real), f"{100 * error:.1f}"))
     if not rows:
-        return []
+        return fills(measured.by_split) if measured.by_split else []  # The latest posts may all be too young to judge.
     text = (
         f"On {'the latest' if measured.by_split else measured.split} posts that had closed, or had had the time to. "
         "Each is judged with all of its bids, and again with only those that had come by an earlier moment."

@@ -104,9 +104,6 @@ TRACK_RECORD = {
 ATTRIBUTES = PAPER_ATTRIBUTES | BEYOND_THE_PAPER | TRACK_RECORD
 BY_COUNTRY = ("country_match", "same_country")
 """Excluding country_match also excludes same_country. The country audit sets both to 0."""
-FROM_PROFILE = [
-    name for name, each in ATTRIBUTES.items() if any(need.startswith("contractors.") for need in each.needs)
-]
 
 DROPPED = "Dropped attributes"
 """The opening words of the note on attributes that the input cannot give. The report gives it a section of its own."""
@@ -118,3 +115,8 @@ RESERVED_NAMES = frozenset([*ATTRIBUTES, *BIDS.names, *FROM_POST, *FROM_POOL, "p
 def in_words(attribute: str) -> str:
     """What to call an attribute where people read of it."""
     return (attribute in ATTRIBUTES and ATTRIBUTES[attribute].in_words) or attribute
+
+
+def is_from_profile(attribute: str) -> bool:
+    sources = ATTRIBUTES[attribute].needs if attribute in ATTRIBUTES else (attribute,)
+    return any(source.startswith("contractors.") for source in sources)

@@ -80,7 +80,9 @@ def map_batches(
     """Calls `function` on the executors with each task's rows, without a shuffle."""
 
     def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        yield from function(batches)
+        # The task's input is read whole first. If output is sent while input is backed up, both directions of the
+        # socket to Spark can fill, and some Linux kernels then stall it for ever.
+        yield from function(iter(list(batches)))
         _ending_task(None)
 
     return rows.mapInArrow(run, schema)

@@ -33,7 +33,7 @@ class Bidding:
     days_open: np.ndarray
     """[P]: how long the pool has been open so far. NaN once it has closed."""
     earlier_day: np.ndarray
-    """[P]: a moment, drawn by lot, before the pool settled. The model for open pools learns from the bids by then."""
+    """[P]: a moment drawn by lot, or -1 if the pool had settled by then. The model for open pools learns from it."""
     employer: np.ndarray
     """[P]: a hash of the employer's id, or 0."""
     employer_posts: np.ndarray
