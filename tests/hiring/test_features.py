@@ -105,7 +105,7 @@ def test_a_published_model_cannot_read_a_column_that_has_gone_from_numbers_to_la
 def test_posts_that_close_early_because_they_hired_do_not_inflate_the_chance_of_an_open_post(build):
     """Half of the posts hire, and close after two days. The others expire after twenty."""
     posts = pd.DataFrame({"post_id": np.arange(3000).astype(str), "hired": np.arange(3000) % 2 == 0})
-    posts["posted_at"] = pd.date_range("2020-01-01 00:30", periods=len(posts), freq="D")
+    posts["posted_at"] = pd.date_range("2015-01-01 00:30", periods=len(posts), freq="D")
     posts["closed_at"] = posts.posted_at + pd.to_timedelta(np.where(posts.hired, 2, 20), "D")
     bids = pd.concat([posts.assign(contractor_id="a"), posts.assign(contractor_id="b", hired=False)])
     dataset, _ = build({"posts": posts, "bids": bids.assign(bid_at=bids.posted_at)})

@@ -89,18 +89,16 @@ def design_features(market: Market, settings: Settings) -> tuple[FeatureDesign, 
 
 def _longest_open_days(market: Market) -> float:
     hours = (hour_of("settled_at") - hour_of("opened_at")).alias("hours")
-    spans = (
-        market.pools.where("has_settled AND size > 0").groupBy(hours).count().dropna().toPandas().sort_values("hours")
-    )
+    settled = market.pools.where("has_settled AND size > 0")
+    spans = settled.groupBy(hours).count().dropna().toPandas().sort_values("hours")
     covered = spans["count"].cumsum() >= _COVERED_SHARE * spans["count"].sum()
     return float(spans.hours[covered].iloc[0]) / 24 if len(spans) else 0
 
 
 def _common_labels(market: Market, column: OwnColumn) -> list[str]:
-    holder = F.count_distinct(
-        F.coalesce("employer_id", "post_id") if column.table == "posts" else "contractor_id"
-    ).alias("_holders")
-    labels = getattr(market, column.table).groupBy(F.col(column.name).alias("_label")).agg(holder).dropna()
+    holder = F.coalesce("employer_id", "post_id") if column.table == "posts" else F.col("contractor_id")
+    by_label = getattr(market, column.table).groupBy(F.col(column.name).alias("_label"))
+    labels = by_label.agg(F.count_distinct(holder).alias("_holders")).dropna()
     common = labels.where(F.col("_holders") >= _FEWEST_HOLDERS).orderBy(F.desc("_holders"), "_label").take(_MOST_LABELS)
     if not common:
         holders = "employers" if column.table == "posts" else "contractors"
