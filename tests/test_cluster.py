@@ -42,7 +42,8 @@ def test_each_job_runs_alone_on_workers_that_have_only_python(simulated, publish
             job, log = cluster.submit(name, *shipped, f"--input={simulated}", f"--output={tmp_path}/out")
             with job as process:
                 said = finish(process, log)
-            assert said.count("] started") == {"score": 2, "nightly": 5}.get(name, 1), said
+            # The nightly job cleans again, because it fixes `shared_ids` at the value that training inferred.
+            assert said.count("] started") == {"score": 2, "nightly": 6}.get(name, 1), said
             for unpacked in tmp_path.glob("*/app-*"):  # workers keep a gigabyte for each job
                 shutil.rmtree(unpacked, ignore_errors=True)
     assert_same_results(opened(tmp_path / "out"), published, **TO_ROUNDING)
