@@ -39,7 +39,7 @@ setup(
         "test": ["build", "duckdb", "mypy", "pytest", "pytest-xdist", "ruff", "statsmodels", "types-PyYAML"],
         "deployment-test": ["databricks-bundles", "pyspark[connect]"],
         "slow-test": ["moto[server]", "s3fs"],
-        "benchmark": ["jax", "lightgbm", "xlogit"],
+        "benchmark": ["implicit", "jax", "lightgbm", "xlogit"],
     },
     entry_points={
         "console_scripts": ["gigsignal = gigsignal.cli:main"],

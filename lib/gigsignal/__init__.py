@@ -18,6 +18,7 @@ _PUBLIC = {
     "answers.contractor": ("explain_contractor",),
     "answers.advice": ("advise",),
     "answers.expertise": ("expertise",),
+    "answers.invitations": ("invite", "openings"),
 }
 __all__ = [name for names in _PUBLIC.values() for name in names]
 

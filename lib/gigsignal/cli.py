@@ -112,7 +112,7 @@ def sql(
     query: str,
     as_json: Annotated[bool, typer.Option("--json", help="Print every row, as JSON Lines.")] = False,
 ) -> None:
-    """Query the output. Its tables, expertise() and shortlist() are defined."""
+    """Query the output. Its tables, expertise(), shortlist(), invite() and openings() are defined."""
     from gigsignal.spark.errors import explained
     from gigsignal.spark.session import spark_session
 

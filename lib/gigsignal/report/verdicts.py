@@ -16,6 +16,10 @@ NAMES = {
     "hmm_w2v": "HMM-W2V reputation",
     "bayesian_average": "Bayesian average",
     "running_mean": "running mean",
+    "candidate_ranker": "matching model",
+    "topic_shares": "shares of recent work",
+    "most_hired": "most hired lately",
+    "top_rated": "best rated candidate",
 }
 HIRING_BASELINES = ("best_rated", "cheapest_bid", "chance")
 REPUTATION_BASELINES = ("bayesian_average", "running_mean")
@@ -26,15 +30,15 @@ def hiring_verdict(measured: Measured | None, family: str) -> Verdict:
     if measured is None:
         return Verdict(HIRING, "untested", "Not measured", "No pool has a rival and exactly one hire.")
     top = measured.by_model("top_1").value
-    baseline, outcome, headline = _compare(measured, "top_1", HIRING_BASELINES)
+    baseline, outcome, headline = compare(measured, "top_1", HIRING_BASELINES)
     text = (
         f"{'Fitted to earlier posts, the' if measured.split == 'forward' else 'The'} {NAMES[family]}'s first choice "
         f"was the hire in {top[family]:.1%} of {measured.described('pools')}, against {top[baseline]:.1%} for the "
         f"{NAMES[baseline]}."
     )
-    table = _table(top, family, "first choice is the hire")
+    table = comparison_table(top, family, "first choice is the hire")
     table["hire in top three"] = [f"{share:.1%}" for share in measured.by_model("top_3").value[table.index]]
-    return Verdict(HIRING, outcome, headline, f"{text} {_caveat(outcome, 'hiring')}", table)
+    return Verdict(HIRING, outcome, headline, f"{text} {caveat(outcome, 'hiring')}", table)
 
 
 def reputation_verdict(measured: Measured | None, family: str) -> Verdict:
@@ -43,20 +47,20 @@ def reputation_verdict(measured: Measured | None, family: str) -> Verdict:
     explained = measured.by_model("r2").value
     if "hmm_w2v" not in explained:
         return Verdict(REPUTATION, "untested", "Not measured", f"The {measured.split} ratings are all the same.")
-    baseline, outcome, headline = _compare(measured, "r2", REPUTATION_BASELINES)
+    baseline, outcome, headline = compare(measured, "r2", REPUTATION_BASELINES)
     text = (
         f"{'Fitted to earlier ratings, it' if measured.split == 'forward' else 'It'} explains "
         f"{explained['hmm_w2v']:.1%} of the variance in the next rating over {measured.described('contracts')}, "
-        f"against {explained[baseline]:.1%} for the {NAMES[baseline]}. {_caveat(outcome, 'reputation')}"
+        f"against {explained[baseline]:.1%} for the {NAMES[baseline]}. {caveat(outcome, 'reputation')}"
     )
     if family != "hmm_w2v":
         text += f" So the published reputations are the {NAMES[family]}."
-    table = _table(explained, family, "variance explained")
+    table = comparison_table(explained, family, "variance explained")
     table["mean error"] = [f"{error:.3f}" for error in measured.by_model("mae").value[table.index]]
     return Verdict(REPUTATION, outcome, headline, text, table)
 
 
-def _compare(measured: Measured, metric: str, baselines: Collection[str]) -> tuple[str, Outcome, str]:
+def compare(measured: Measured, metric: str, baselines: Collection[str]) -> tuple[str, Outcome, str]:
     """The best baseline, how the published model does against it, and a headline that says so."""
     leads = measured.by_model(f"{metric}_lead")
     best = leads.value[leads.index.isin(baselines)].idxmin()
@@ -71,13 +75,13 @@ def _compare(measured: Measured, metric: str, baselines: Collection[str]) -> tup
     return best, "unclear", f"No clear difference: {points} {'ahead' if lead >= 0 else 'behind'}"
 
 
-def _caveat(outcome: Outcome, kind: str) -> str:
+def caveat(outcome: Outcome, kind: str) -> str:
     if outcome == "untested":
         return f"It was fitted to the same data, which flatters it. Hold some out with {kind}.split."
     return f"The gap is {'within' if outcome == 'unclear' else 'beyond'} the 95% margin of error."
 
 
-def _table(values: pd.Series, published: str, heading: str) -> pd.DataFrame:
+def comparison_table(values: pd.Series, published: str, heading: str) -> pd.DataFrame:
     values = values[values.index.isin(NAMES)].sort_values(ascending=False)
     shown = bars(values, [f"{value:.1%}" for value in values], muted=values.index != published)
     return pd.DataFrame({"model": values.index.map(NAMES), heading: shown}, values.index)

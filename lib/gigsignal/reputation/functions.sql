@@ -30,5 +30,6 @@ RETURN
     SELECT contractor_id, probability, {finished} FROM bidders
     LEFT JOIN in_competencies USING (contractor_id) LEFT JOIN in_skills USING (contractor_id) CROSS JOIN constants
   )
-  SELECT contractor_id, {ranked}, evidence, probability, skill_contracts, {cautious}, unknown_skills
-  FROM finished ORDER BY rank
+  SELECT contractor_id, {ranked}, evidence, probability, skill_contracts, {cautious}, unknown_skills FROM finished
+  UNION ALL {unknown_post}
+  ORDER BY rank

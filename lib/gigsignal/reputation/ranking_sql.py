@@ -4,9 +4,11 @@ from importlib.resources import files
 
 from gigsignal.models.kind import FunctionContext
 from gigsignal.reputation.scale import CAUTION, CONSTANTS, NO_MARGIN, score_sql, within_scale_sql
-from gigsignal.spark.sql_text import literal
+from gigsignal.spark.sql_text import literal, refusal
 
 FUNCTIONS = ("expertise", "shortlist")
+NO_POST = "The published run has no post "
+_SHORTLIST_COLUMNS = 9
 
 # From the skill set in `asked`, and the rows of `reputations` in `candidates`, to the terms of each contractor's level.
 _ESTIMATES = """
@@ -102,6 +104,9 @@ def definition(name: str, identifier: str, context: FunctionContext) -> str:
         name=identifier,
         estimates=estimates,
         finished=finished,
+        unknown_post=refusal(
+            _SHORTLIST_COLUMNS, "SELECT 1 FROM asked", f"concat({literal(NO_POST)}, shortlist.post_id)"
+        ),
         ranked=f"{_RANK}, {expected} AS expected_rating, {score_sql('level', *CONSTANTS[3:])} AS score",
         cautious=f"{cautious} AS cautious_rating",
     )

@@ -10,12 +10,14 @@ from gigsignal.settings.group import SettingsGroup, did_you_mean, dotted_items
 from gigsignal.settings.hiring import HiringSettings
 from gigsignal.settings.input_tables import INPUT_TABLES
 from gigsignal.settings.inputs import InputSettings, InputSource, Ratings
+from gigsignal.settings.matching import MatchingSettings
 from gigsignal.settings.reputation import ReputationSettings
 
 _INHERITED = {
     "ratings": ["scale"],
     "hiring": ["extra_features", "categorical_features", "open_days"],
     "inputs": ["skill_aliases", "shared_ids"],
+    "matching": ["top", "max_per_contractor"],
 }
 
 
@@ -50,6 +52,7 @@ class Settings(SettingsGroup):
     ratings: Ratings = Ratings()
     hiring: HiringSettings = HiringSettings()
     reputation: ReputationSettings = ReputationSettings()
+    matching: MatchingSettings = MatchingSettings()
     spark: dict[str, Any] = Field(default_factory=dict)
     """Spark's own settings, for a session that gigsignal starts: `--set spark.driver.memory=8g`."""
 
@@ -92,7 +95,7 @@ class Settings(SettingsGroup):
         for key, names in _INHERITED.items():
             section: SettingsGroup = getattr(self, key)
             # A run by an earlier release has not recorded them all.
-            earlier = {name: trained_with[key][name] for name in names if name in trained_with[key]}
+            earlier = {name: trained_with[key][name] for name in names if name in trained_with.get(key, {})}
             changes[key] = section.model_validate(earlier | section.model_dump(exclude_unset=True))
         return self.model_copy(update=changes)
 

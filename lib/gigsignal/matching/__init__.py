@@ -1,0 +1,1 @@
+"""Whom to invite to an open post: Spark retrieves candidates, and a choice model ranks them."""

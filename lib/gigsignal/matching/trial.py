@@ -1,0 +1,61 @@
+"""The forward trial: how often the latest posts' hires were suggested, by a model that saw only earlier ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from gigsignal.hiring.model.bidding import Posts
+from gigsignal.hiring.model.scaling import per_bid, per_pool, starts_of
+from gigsignal.matching.attributes import ATTRIBUTES
+from gigsignal.matching.model import MatchingModel
+from gigsignal.matching.tables import BASELINES, PLACEMENTS, TOP_N
+from gigsignal.models.results import Rows, as_rows
+from gigsignal.models.splits import FORWARD
+from gigsignal.numerics.bootstrap import GROUPS, interval
+
+_ORDERED_BY = dict(zip(BASELINES, ("promise", "market_hires", "rating"), strict=True))
+
+
+def ranks_within_pools(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """[N], from 1 for the highest score. Of equal scores, the earlier row comes first."""
+    order = np.lexsort((-scores, per_bid(np.arange(len(sizes)), sizes)))
+    ranks = np.empty(len(scores), np.int32)
+    ranks[order] = np.arange(1, len(scores) + 1) - per_bid(starts_of(sizes), sizes)
+    return ranks
+
+
+def trial_metrics(model: MatchingModel, blocks: Sequence[Posts], *, has_ratings: bool) -> Rows:
+    """Rows of `metrics`. A post whose hire was not among its candidates counts as a miss."""
+    if not blocks:
+        return []
+    baselines = [name for name in BASELINES if name != model.family and (has_ratings or _ORDERED_BY[name] != "rating")]
+    posts = pd.concat([_outcomes(model, baselines, block) for block in blocks])
+    for name in baselines:
+        posts[f"{name} top_10_lead"] = posts[f"{model.family} top_10"] - posts[f"{name} top_10"]
+    groups = posts.groupby(level=0)
+    rows = [(model.family, PLACEMENTS, len(posts), np.nan, np.nan)]
+    for name, hits in groups.sum().items():
+        figures = interval(np.column_stack([hits, groups.size()]), lambda totals: totals[0] / totals[1])
+        rows.append((*name.split(), *figures))
+    table = pd.DataFrame(rows, columns=["model", "metric", "value", "low", "high"])
+    return as_rows(table.round(6).assign(split=FORWARD, category=None))
+
+
+def verdict(metrics: Rows, family: str) -> tuple[float | None, str | None]:
+    """How often the hire was among the first ten, and which baselines were clearly better."""
+    merit = next((row["value"] for row in metrics if (row["model"], row["metric"]) == (family, "top_10")), None)
+    better = [row["model"] for row in metrics if row["metric"] == "top_10_lead" and (row["high"] or 0) < 0]
+    return merit, f"it finds the hire less often than {' and '.join(better)}" if better else None
+
+
+def _outcomes(model: MatchingModel, baselines: Sequence[str], posts: Posts) -> pd.DataFrame:
+    """A row of 0s and 1s for each post, indexed by its bootstrap group."""
+    pools, hired = posts.pools, posts.bidding.hired == 1
+    scores = {model.family: model.choice_probabilities(pools)}
+    scores |= {name: pools.values[:, ATTRIBUTES.index(_ORDERED_BY[name])] for name in baselines}
+    hits = {f"{model.family} among_candidates": posts.hires > 0}
+    for name, own in scores.items():
+        best = per_pool(np.minimum, np.where(hired, ranks_within_pools(own, pools.sizes), np.inf), pools.sizes)
+        hits |= {f"{name} top_{n}": best <= n for n in TOP_N}
+    return pd.DataFrame(hits, (posts.bidding.lot * GROUPS).astype(int)).astype(int)

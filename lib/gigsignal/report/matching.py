@@ -1,0 +1,81 @@
+"""The matching model's part of the report. It holds totals only."""
+
+import pandas as pd
+
+from gigsignal.lake.published import Published
+from gigsignal.matching.tables import BASELINES, OPEN, PLACEMENTS, RANKER, RULE
+from gigsignal.report.measured import Measured
+from gigsignal.report.model_report import ModelReport
+from gigsignal.report.page import Verdict
+from gigsignal.report.section import Section
+from gigsignal.report.verdicts import NAMES, caveat, compare, comparison_table
+
+_QUESTION = "Whom should a post invite?"
+_COUNTS = {
+    "open_posts": "open posts",
+    "posts_with_invitations": "those with suggestions",
+    "invitations": "suggestions",
+    "contractors_invited": "contractors suggested",
+    "most_for_one_contractor": "most posts for one contractor",
+}
+_SHARES = {
+    "share_to_ten_most_invited": "share that goes to the ten most suggested",
+    "share_to_newcomers": "share that goes to newcomers",
+}
+
+
+def verdict(measured: Measured | None, family: str) -> Verdict:
+    if measured is None:
+        return Verdict(_QUESTION, "untested", "Not measured", "No post that hired has any history before it.")
+    found = measured.by_model("top_10").value
+    baseline, outcome, headline = compare(measured, "top_10", BASELINES)
+    text = (
+        f"From earlier history alone, the hire was among the first ten suggested for {found[family]:.1%} of "
+        f"{measured.described('posts that hired')}, against {found[baseline]:.1%} when the same candidates are "
+        f"ordered by {NAMES[baseline]}. {caveat(outcome, 'matching')}"
+    )
+    if family == RULE:
+        text += f" Training did not improve on {NAMES[RULE]}, so those order the suggestions."
+    table = comparison_table(found, family, "hire in first ten")
+    table["hire is first"] = [f"{share:.1%}" for share in measured.by_model("top_1").value[table.index]]
+    return Verdict(_QUESTION, outcome, headline, text, table)
+
+
+def sections(published: Published, model_id: str, measured: Measured | None) -> list[Section]:
+    figures = published.table("metrics", run_id=[published.run.run_id], split=[OPEN], model=[RANKER, RULE])
+    return [spread(figures.set_index("metric").value), *([_reach(measured)] if measured else [])]
+
+
+def spread(figures: pd.Series) -> Section:
+    title = "Who gets the invitations"
+    if not figures.get("open_posts"):
+        return Section(title, "No post is open, so nobody is suggested.")
+    rows = [(label, f"{figures[name]:,.0f}") for name, label in _COUNTS.items() if name in figures]
+    rows += [(label, f"{figures[name]:.1%}") for name, label in _SHARES.items() if name in figures]
+    text = (
+        "The model favours those who are hired most. To spread the invitations, set matching.max_per_contractor. "
+        "A newcomer has no hire and no finished contract in the history that the model reads."
+    )
+    return Section(title, text, table=pd.DataFrame(rows, columns=["figure", "value"]))
+
+
+def _reach(measured: Measured) -> Section:
+    share = measured.by_model("among_candidates").value.iloc[0]
+    text = (
+        f"For {share:.1%} of {measured.described('posts that hired')}, the hire was among the candidates. No order of "
+        "the candidates can do better than that. The other hires were new, or had done little such work lately."
+    )
+    return Section("How many hires are within reach", text)
+
+
+REPORT = ModelReport(
+    title="Invitations",
+    question=_QUESTION,
+    unit=PLACEMENTS,
+    verdict=verdict,
+    sections=sections,
+    summary_title="Invitations",
+    summary_models=(RANKER, *BASELINES),
+    summary_metrics={"top_1": "top-1", "top_5": "top-5", "top_10": "top-10"},
+    example_query=lambda published: "SELECT * FROM invitations WHERE rank <= 3 ORDER BY post_id, rank LIMIT 12",
+)
