@@ -108,9 +108,10 @@ def by_implicit(snapshot: Snapshot, half_life: float, worth_of_a_lost_bid: float
     (work, people), (about, _) = matrix(bids, "contractor_id", "worth"), matrix(topics, "topic", "weight")
     asked = snapshot.hires_to_come.post_id.unique()
     wanted = about[posts.get_indexer(asked)]
-    als = AlternatingLeastSquares(factors=64, regularization=10, random_state=0, num_threads=1)
+    # These settings did best on other days than the ones judged here.
+    als = AlternatingLeastSquares(factors=64, regularization=1.5, random_state=0, num_threads=1)
     als.fit((about.T @ work).tocsr(), show_progress=False)
-    bm25 = BM25Recommender(K=500, num_threads=1)
+    bm25 = BM25Recommender(K=500, B=0.3, num_threads=1)
     bm25.fit(sparse.hstack([about, work], format="csr"), show_progress=False)
     scores = {
         "ALS": wanted @ als.user_factors @ als.item_factors.T,

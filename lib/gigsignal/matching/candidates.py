@@ -75,7 +75,7 @@ class _Lists:
         self.in_topic = {name: rows[name].to_numpy()[places] for name in IN_TOPIC}
         for name, totals in self.totals.items():
             self.in_topic[f"{name}_share"] = self.in_topic[name] / (totals[topic[places]] + _PRIOR_EVENTS)
-        self.promise = sum(self.in_topic[f"{name}_share"] for name in FADING_SUMS) / len(FADING_SUMS)
+        self.promise = np.mean([self.in_topic[f"{name}_share"] for name in FADING_SUMS], axis=0)
         self.promise += _PROFILE_PROMISE * self.in_topic["on_profile"]
         any_place = places[np.unique(self.person, return_index=True)[1]]
         self.overall = {name: rows[name].to_numpy()[any_place] for name in OVERALL}

@@ -28,7 +28,7 @@ def reasons(found: Candidates, rows: np.ndarray, memory_days: int) -> list[str]:
         *(found.in_topic[name][place].round().astype(int).tolist() for name in ("all_hires", "all_bids")),
         found.overall["days_since_bid"][rows].tolist(),
     )
-    return [_sentence(*own, period) for own in zip(*facts, strict=True)]
+    return [_sentence(period, *own) for own in zip(*facts, strict=True)]
 
 
 def _most_telling_places(found: Candidates) -> np.ndarray:
@@ -46,7 +46,7 @@ def _most_telling_places(found: Candidates) -> np.ndarray:
     return winners[np.unique(found.holder[winners], return_index=True)[1]]
 
 
-def _sentence(kind: TopicKind, topic: str, hires: int, bids: int, idle_days: float, period: str) -> str:
+def _sentence(period: str, kind: TopicKind, topic: str, hires: int, bids: int, idle_days: float) -> str:
     where = " on posts without skills" if kind == TopicKind.SKILL_SET and not topic else _WHERE[kind].format(topic)
     if hires or bids:
         record = f"{_count(hires, 'hire') if hires else _count(bids, 'bid')}{where} in the last {period}"

@@ -45,7 +45,7 @@ def _invite(work: WorkFolder, context: StageContext, parameters: dict[str, Any])
 def _read_invitations(work: WorkFolder, *_: object) -> Results:
     if "invitations" not in work.schemas:
         return Results(**work.facts)
-    unrated = work.frame("invitations").drop("is_newcomer").withColumn("expected_rating", F.lit(None).cast("double"))
+    unrated = work.frame("invitations").withColumn("expected_rating", F.lit(None).cast("double"))
     return Results({INVITATIONS.name: unrated}, **work.facts)
 
 

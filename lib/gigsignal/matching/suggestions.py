@@ -20,7 +20,8 @@ from gigsignal.matching.trial import ranks_within_pools
 from gigsignal.settings.matching import MatchingSettings
 from gigsignal.spark.sql_text import ddl
 
-COLUMNS = INVITATIONS.types("post_id", "contractor_id", "rank", "probability", "reason") | {"is_newcomer": "boolean"}
+COLUMNS = INVITATIONS.types("post_id", "contractor_id", "rank", "probability", "reason")
+COLUMNS |= {"is_newcomer": "boolean", "skills": "array<string>"}
 
 
 def suggest(market: Market, model: MatchingModel, settings: MatchingSettings) -> DataFrame:
@@ -34,7 +35,7 @@ def suggest(market: Market, model: MatchingModel, settings: MatchingSettings) ->
     pools = market.pools.where("is_open")
     posts = pools.select("post_id", "category_key", "skills", "employer_id", F.lit(0).alias("cut"))
     retrieval = Retrieval(market, model.memory, [today(market)])
-    ranked = retrieval.map_posts(rank, ddl(COLUMNS), posts, _bids_on(pools, market), market.funnel.open_posts)
+    ranked = retrieval.map_posts(rank, ddl(COLUMNS), posts, bids_on(pools, market), market.funnel.open_posts)
     return within_limit(ranked, limit, settings.top) if limit else ranked
 
 
@@ -53,6 +54,7 @@ def best_of(found: Candidates, model: MatchingModel, top: int) -> pa.Table:
             "probability": probability[rows],
             "reason": pa.array(reasons(found, rows, model.memory.bid_days), pa.string()),
             "is_newcomer": (found.overall["market_all_hires"] + found.overall["contracts"])[rows] == 0,
+            "skills": found.posts["skills"].take(post[rows]),
         }
     )
 
@@ -68,7 +70,7 @@ def without_gaps(invitations: DataFrame) -> DataFrame:
     return invitations.withColumn("rank", F.row_number().over(Window.partitionBy("post_id").orderBy("rank")))
 
 
-def _bids_on(pools: DataFrame, market: Market) -> DataFrame:
+def bids_on(pools: DataFrame, market: Market) -> DataFrame:
     """A post can stay open for longer than the model's memory, so the oldest one says which files to read."""
     oldest = pools.agg(F.min(F.unix_micros("posted_at"))).collect()[0][0]
     posted_at = F.col("post_posted_at")

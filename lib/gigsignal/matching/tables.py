@@ -6,6 +6,8 @@ from gigsignal.spark.tables import Table
 RANKER, RULE = "candidate_ranker", "topic_shares"
 """The two families."""
 BASELINES = (RULE, "most_hired", "top_rated")
+SAME_TEN = "same_ten"
+"""The live baseline: for every post, the ten contractors who had the most probability over all posts."""
 PLACEMENTS = "placements"
 """The metric that counts the posts whose hire was looked for."""
 TOP_N = (1, 5, 10)

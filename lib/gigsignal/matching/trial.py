@@ -8,11 +8,12 @@ import pandas as pd
 from gigsignal.hiring.model.bidding import Posts
 from gigsignal.hiring.model.scaling import per_bid, per_pool, starts_of
 from gigsignal.matching.attributes import ATTRIBUTES
+from gigsignal.matching.figures import hit_rates
 from gigsignal.matching.model import MatchingModel
-from gigsignal.matching.tables import BASELINES, PLACEMENTS, TOP_N
-from gigsignal.models.results import Rows, as_rows
+from gigsignal.matching.tables import BASELINES, TOP_N
+from gigsignal.models.results import Rows
 from gigsignal.models.splits import FORWARD
-from gigsignal.numerics.bootstrap import GROUPS, interval
+from gigsignal.numerics.bootstrap import GROUPS
 
 _ORDERED_BY = dict(zip(BASELINES, ("promise", "market_hires", "rating"), strict=True))
 
@@ -30,16 +31,8 @@ def trial_metrics(model: MatchingModel, blocks: Sequence[Posts], *, has_ratings:
     if not blocks:
         return []
     baselines = [name for name in BASELINES if name != model.family and (has_ratings or _ORDERED_BY[name] != "rating")]
-    posts = pd.concat([_outcomes(model, baselines, block) for block in blocks])
-    for name in baselines:
-        posts[f"{name} top_10_lead"] = posts[f"{model.family} top_10"] - posts[f"{name} top_10"]
-    groups = posts.groupby(level=0)
-    rows = [(model.family, PLACEMENTS, len(posts), np.nan, np.nan)]
-    for name, hits in groups.sum().items():
-        figures = interval(np.column_stack([hits, groups.size()]), lambda totals: totals[0] / totals[1])
-        rows.append((*name.split(), *figures))
-    table = pd.DataFrame(rows, columns=["model", "metric", "value", "low", "high"])
-    return as_rows(table.round(6).assign(split=FORWARD, category=None))
+    groups = pd.concat([_outcomes(model, baselines, block) for block in blocks]).groupby(level=0)
+    return hit_rates(groups.sum(), groups.size(), model.family, FORWARD)
 
 
 def verdict(metrics: Rows, family: str) -> tuple[float | None, str | None]:

@@ -19,6 +19,7 @@ NAMES = {
     "candidate_ranker": "matching model",
     "topic_shares": "shares of recent work",
     "most_hired": "most hired lately",
+    "same_ten": "the same ten for every post",
     "top_rated": "best rated candidate",
 }
 HIRING_BASELINES = ("best_rated", "cheapest_bid", "chance")
