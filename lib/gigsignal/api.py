@@ -3,7 +3,7 @@
 import pandas as pd
 from pyspark.sql import SparkSession
 
-from gigsignal.errors import SettingsError
+from gigsignal.errors import AlertError, SettingsError
 from gigsignal.inputs.given import Frame
 from gigsignal.lake.runs import RunRecord
 from gigsignal.pipeline import console
@@ -19,9 +19,9 @@ def run(settings: Settings, spark: SparkSession | None = None, **frames: Frame) 
         return _finish(opened)
 
 
-def score(settings: Settings, spark: SparkSession | None = None, **frames: Frame) -> RunRecord:
-    """Puts the input through the published models, and publishes the result."""
-    with open_run(settings, spark, frames, nightly=True) as opened:
+def score(settings: Settings, spark: SparkSession | None = None, *, full: bool = False, **frames: Frame) -> RunRecord:
+    """Puts what has changed, or with `full` the whole input, through the published models, and publishes the result."""
+    with open_run(settings, spark, frames, nightly=True, full=full) as opened:
         return _finish(opened)
 
 
@@ -36,7 +36,7 @@ def run_stage(name: str, settings: Settings, spark: SparkSession | None = None, 
         elif kind:
             opened.model_stage(name)
         elif name == "report":
-            console.say(*summary_lines(opened.report()))
+            _report(opened)
         else:
             getattr(opened, name)()
 
@@ -56,5 +56,13 @@ def study(
 
 def _finish(opened: Run) -> RunRecord:
     record = opened.publish()
-    console.say(*summary_lines(opened.report()))
+    _report(opened)
     return record
+
+
+def _report(opened: Run) -> None:
+    published = opened.report()
+    console.say(*summary_lines(published))
+    if published.run.alerts and opened.settings.fail_on_alert:
+        lead = f"Run {published.run.run_id} is published, but it has alerts, and fail_on_alert is set."
+        raise AlertError(" ".join([lead, *published.run.alerts]))

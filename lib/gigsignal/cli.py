@@ -31,6 +31,7 @@ _DEMO_POSTS = 10_000
 _ROWS_SHOWN = 1000
 _SHARED_OPTIONS = {
     "input": (str, typer.Option(metavar="DIR", help="Holds posts, bids, contractors, contracts.")),
+    "as_of": (str, typer.Option(metavar="TIME", help="Replay the input as it stood then.")),
     "output": (str, typer.Option(metavar="DIR_OR_URI", help="Where the tables go.  [default: output]")),
     "schema": (str, typer.Option(metavar="[CATALOG.]SCHEMA", help="Catalog tables, in place of --output.")),
     "config": (str, typer.Option(metavar="FILE", help="Settings, as YAML.")),
@@ -44,15 +45,16 @@ def _command(function: Callable[..., None], *, reads_input: bool = False) -> Cal
     @wraps(function)
     def call(**given: Any) -> None:
         # A job parameter that was left blank arrives as an empty string.
-        source, output, schema, config, overrides = (given.pop(name, None) or None for name in _SHARED_OPTIONS)
-        places = {"input": source, "output": output, "output_schema": schema}
+        source, as_of, output, schema, config, overrides = (given.pop(name, None) or None for name in _SHARED_OPTIONS)
+        places = {"input": source, "output": output, "output_schema": schema, "as_of": as_of}
+        places["models_from"] = given.get("models_from") or None
         overrides, quick = list(filter(None, overrides or ())), given.get("quick", False)
         function(gigsignal.load_settings(config, overrides, quick_study=quick, **places), **given)
 
     shared = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option])
         for name, (kind, option) in _SHARED_OPTIONS.items()
-        if reads_input or name != "input"
+        if reads_input or name not in ("input", "as_of")
     ]
     call.__signature__ = Signature([*list(signature(function).parameters.values())[1:], *shared])  # type: ignore[attr-defined]
     call.__annotations__ = {}
@@ -79,9 +81,13 @@ def run(
 
 
 @_input_command
-def score(settings: "Settings") -> None:
+def score(
+    settings: "Settings",
+    full: Annotated[bool, typer.Option("--full", help="Score everything, and not only what has changed.")] = False,
+    models_from: Annotated[str | None, typer.Option(metavar="DIR_OR_URI", help="Use another output's models.")] = None,
+) -> None:
     """Put new data through the published models: the nightly job."""
-    gigsignal.score(_fail_early(settings))
+    gigsignal.score(_fail_early(settings), full=full)
 
 
 @_input_command

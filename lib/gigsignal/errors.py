@@ -15,3 +15,7 @@ class InputError(GigsignalError):
 
 class PublishError(GigsignalError):
     """The output was left as it was, because changing it would not be safe."""
+
+
+class AlertError(GigsignalError):
+    """The run was published, and has alerts."""

@@ -40,7 +40,7 @@ def build(spark, clean, tmp_path_factory):
             WorkFolder(spark, str(tmp_path_factory.mktemp("features"))),
         )
         design, trial = design_features(cleaned, load_settings(overrides=overrides))
-        write_dataset(work, cleaned, replace(design, **stored), trial, None)
+        write_dataset(work, cleaned, replace(design, **stored), trial)
         dataset = Dataset(work, cleaned, seed=0)
         features = bid_features(dataset.blocks, dataset.design.attributes).drop("posted_at", "bid_at").toPandas()
         return dataset, features.set_index(["post_id", "contractor_id"]).sort_index()

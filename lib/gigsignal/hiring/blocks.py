@@ -13,8 +13,9 @@ from gigsignal.hiring.tables import BID_FEATURES, BID_SCORES
 from gigsignal.spark.sql_text import list_of
 
 POOLS_PER_BLOCK = 2000
-NEW, UNUSED = "new", "unused"
-"""The parts beside the three splits: pools that arrived or were decided after training, and the rest."""
+NEW, LATEST, UNUSED = "new", "latest", "unused"
+"""The parts beside the three splits: pools that arrived or were decided after training, those of them that were decided
+since the last run, and the rest."""
 
 _POOL_ARRAYS: dict[str, tuple[type, int]] = {
     "sizes": (np.int32, 1),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from gigsignal.errors import GigsignalError
 from gigsignal.hiring.blocks import ARRAYS, to_posts
@@ -14,9 +15,12 @@ from gigsignal.hiring.design import FeatureDesign, TrialDesign
 from gigsignal.hiring.features import pool_blocks
 from gigsignal.hiring.model.bidding import Posts
 from gigsignal.hiring.model.pools import PoolSource
+from gigsignal.hiring.nightly import find_changes, pools_to_describe
 from gigsignal.hiring.splits import assign_splits
 from gigsignal.inputs.market import Market
+from gigsignal.models.stage import PublishedModel
 from gigsignal.spark import storage
+from gigsignal.spark.changed_posts import ChangedPosts
 from gigsignal.spark.work import WorkFolder
 
 # Parquet ends a row group when it finds it full. These options make it look after every row, and always find it so.
@@ -83,6 +87,13 @@ class Dataset:
             return self.work.frame("pools")
         return assign_splits(self.market.pools, self.design.split)
 
+    @property
+    def changed(self) -> ChangedPosts | None:
+        """The posts whose published rows are to be replaced. None if all are, and only then are all pools here."""
+        if "span_days" not in self.work.facts:
+            return None
+        return ChangedPosts(self.work.frame("reached"), self.work.facts["span_days"], dict(self.work.facts["files"]))
+
     def reader(self, is_wanted: Callable[[Listed], bool]) -> BlockReader:
         own = sorted((listed.block, position) for position, listed in enumerate(self.listed) if is_wanted(listed))
         return BlockReader(f"{self.work.location}/blocks", own, self.seed)
@@ -98,15 +109,25 @@ class Dataset:
         return lambda epoch: (posts.choices(by_employer=by_employer) for posts in read(epoch))
 
 
-def write_dataset(
-    work: WorkFolder, market: Market, design: FeatureDesign, trial: TrialDesign | None, published: DataFrame | None
-) -> None:
-    """`published` is the table `pools` of the run whose model is to score this dataset."""
+def write_nightly_blocks(work: WorkFolder, market: Market, published: PublishedModel) -> None:
+    """The blocks for a published model to score. Nothing trains on them, so Petastorm need not know them."""
+    design = FeatureDesign.from_dict(published.parameters["design"])
+    pools, bids = assign_splits(market.pools, design.split, published.read("pools")), None
+    work.facts = {"design": design.to_dict()}
+    if published.market:
+        changed = find_changes(work, published.market, market, design)
+        pools = pools_to_describe(pools, changed)
+        work.facts |= {"span_days": changed.span_days, "files": list(changed.files.items())}
+    pools = work.store(pools, "pools")  # They are stored, because publishing replaces the table that they come from.
+    if published.market:
+        bids = pools.agg(F.sum("size")).collect()[0][0] or 0
+    work.store(pool_blocks(market, pools, design, None, bids), "blocks", **_ROW_GROUP_FOR_EACH_ROW)
+
+
+def write_dataset(work: WorkFolder, market: Market, design: FeatureDesign, trial: TrialDesign | None) -> None:
     from gigsignal.hiring import petastorm_adapter
 
-    pools = assign_splits(market.pools, design.split, published)
-    if published is not None:  # They are stored, because publishing replaces the table that they were joined with.
-        pools = work.store(pools, "pools")
+    pools = assign_splits(market.pools, design.split)
     blocks = work.store(pool_blocks(market, pools, design, trial), "blocks", **_ROW_GROUP_FOR_EACH_ROW)
     # Petastorm numbers the row groups in the order of their files' names.
     listed = sorted(blocks.select("_metadata.file_name", "_metadata.row_index", *Listed._fields).collect())

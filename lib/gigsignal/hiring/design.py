@@ -35,6 +35,8 @@ class FeatureDesign:
     country_matches: Matches | None = None
     longest_open_days: float = 0
     """How long nearly all posts stay open at most. The chances of open posts are learned over this span."""
+    latest_from: int | None = None
+    """The Unix hour from which training's latest bids came. Drift is measured against those."""
 
     @property
     def country(self) -> CountryMatch | PaperCountryMatch:
@@ -73,7 +75,9 @@ def design_features(market: Market, settings: Settings) -> tuple[FeatureDesign, 
     trial, typical = Trial.plan(trainable), typical_amounts(market) if "earning_score" in attributes else None
     counts = count_countries(market, split, trial) if "country_match" in attributes else None
 
-    common = FeatureDesign(attributes, split, None, typical, None, _longest_open_days(market))
+    common = FeatureDesign(
+        attributes, split, None, typical, None, _longest_open_days(market), trial.start if trial else None
+    )
 
     def design(*, before_trial: bool) -> FeatureDesign:
         if counts is None:

@@ -10,13 +10,13 @@ from gigsignal.hiring import blocks
 from gigsignal.hiring.design import FeatureDesign, TrialDesign
 from gigsignal.hiring.model.bidding import Use
 from gigsignal.hiring.packing import FROM_POOL, pack_pools
-from gigsignal.hiring.splits import shows_fill
+from gigsignal.hiring.splits import has_winner, shows_fill
 from gigsignal.history.as_of import Bidders
 from gigsignal.history.bidders import map_bidders
 from gigsignal.history.earnings import in_typical_amounts
 from gigsignal.history.employers import with_employer_records
 from gigsignal.history.fading import DAY
-from gigsignal.inputs.funnel import MIXED_CURRENCIES, TRAINS
+from gigsignal.inputs.funnel import MIXED_CURRENCIES
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.periods import BUCKETS_PER_PERIOD, bucket_of_post
 from gigsignal.inputs.tables import PERIOD
@@ -24,12 +24,22 @@ from gigsignal.models.splits import uniform
 from gigsignal.settings.attributes import ATTRIBUTES
 from gigsignal.settings.input_tables import BIDS
 from gigsignal.settings.own_columns import OwnColumn
-from gigsignal.spark.buckets import map_bucket_pairs
+from gigsignal.spark.buckets import bucket_count, hash_bucket, map_bucket_pairs
 from gigsignal.spark.sql_text import ddl
 
 
-def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign, trial: TrialDesign | None = None) -> DataFrame:
-    """Rows of `blocks.COLUMNS`, with raw and pool-scaled attributes. `pools` is from `assign_splits`."""
+def pool_blocks(
+    market: Market,
+    pools: DataFrame,
+    design: FeatureDesign,
+    trial: TrialDesign | None = None,
+    bids_in_part: int | None = None,
+) -> DataFrame:
+    """Rows of `blocks.COLUMNS`, with raw and pool-scaled attributes. `pools` is from `assign_splits`.
+
+    If those are only a part of the market's, `bids_in_part` says how many bids they have.
+    """
+    part = None if bids_in_part is None else pools
     columns = list(dict.fromkeys(OwnColumn.behind(name) for name in design.attributes if name not in FROM_POOL))
     if "price_budget" in design.attributes and "price" not in design.attributes:
         columns.append(OwnColumn.behind("price"))
@@ -37,15 +47,18 @@ def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign, trial: 
         market = in_typical_amounts(market, design.typical_amounts)
     # Hashes decide where a post stands in its block and a bid in its pool, so the input's row order never does.
     post_order = F.xxhash64("post_id")
-    bids = _bid_attributes(market, [column for column in columns if column.table != "posts"])
+    bids = _bid_attributes(market, [column for column in columns if column.table != "posts"], part)
     bids = bids.withColumn("_order", post_order.bitwiseXOR(F.xxhash64("contractor_id")))
-    pools, has_winner = pools.where("size > 0"), (F.col("status") == TRAINS) & (F.col("hires") == 1)
+    pools = pools.where("size > 0")
     if of_post := {column.feature: column.name for column in columns if column.table == "posts"}:
         own = market.posts.select("post_id", *(F.col(name).alias(feature) for feature, name in of_post.items()))
         pools = pools.join(own, "post_id")
-    posts = _with_two_moments(market, pools, design).select(
-        F.coalesce("split", F.when(has_winner | F.col("is_new"), blocks.NEW).otherwise(blocks.UNUSED)).alias("part"),
-        has_winner.alias("has_winner"),
+    unseen = F.when(has_winner() & ~F.col("was_decided"), blocks.LATEST).when(
+        has_winner() | F.col("is_new"), blocks.NEW
+    )
+    posts = _with_two_moments(market, pools, design, is_part=part is not None).select(
+        F.coalesce("split", unseen, F.lit(blocks.UNUSED)).alias("part"),
+        has_winner().alias("has_winner"),
         (F.col("price_type") == "hourly").alias("hourly"),
         (F.col("status") == MIXED_CURRENCIES).alias("mixed_currencies"),
         post_order.alias("_order"),
@@ -59,11 +72,12 @@ def pool_blocks(market: Market, pools: DataFrame, design: FeatureDesign, trial: 
     def pack(posts: pa.Table, bids: pa.Table) -> pa.Table:
         return pa.concat_tables(block.to_row() for block in pack_pools(posts, bids, attributes, country, trial_country))
 
-    count = market.periods * BUCKETS_PER_PERIOD
-    return map_bucket_pairs(pack, ddl(blocks.COLUMNS), (posts, bids), bucket_of_post(), count)
+    count = market.periods * BUCKETS_PER_PERIOD if bids_in_part is None else bucket_count(bids_in_part)
+    bucket = bucket_of_post() if bids_in_part is None else hash_bucket("post_id", count)
+    return map_bucket_pairs(pack, ddl(blocks.COLUMNS), (posts, bids), bucket, count)
 
 
-def _with_two_moments(market: Market, pools: DataFrame, design: FeatureDesign) -> DataFrame:
+def _with_two_moments(market: Market, pools: DataFrame, design: FeatureDesign, *, is_part: bool) -> DataFrame:
     """Adds the employer's record as of closing, or of today if that is sooner, and as of an earlier moment.
 
     Every post draws that moment from the same span, and has none if it had settled by then. A draw within its own
@@ -76,7 +90,7 @@ def _with_two_moments(market: Market, pools: DataFrame, design: FeatureDesign) -
         "employer": F.least("settled_at", F.lit(market.as_of).cast("timestamp")),
         "earlier_employer": F.timestamp_micros(F.unix_micros("opened_at") + F.floor(F.col("earlier_day") * DAY)),
     }
-    return with_employer_records(market, pools, moments)
+    return with_employer_records(market, pools, moments, is_part=is_part)
 
 
 def _bidding(design: FeatureDesign, trial: TrialDesign | None) -> dict[str, Column]:
@@ -97,7 +111,7 @@ def _days_until(time: Column) -> Column:
     return (F.unix_micros(time.cast("timestamp")) - F.unix_micros("opened_at")) / DAY
 
 
-def _bid_attributes(market: Market, columns: Sequence[OwnColumn]) -> DataFrame:
+def _bid_attributes(market: Market, columns: Sequence[OwnColumn], posts: DataFrame | None) -> DataFrame:
     """A row for each bid, with these columns. Underscores keep the other columns apart from a marketplace's own."""
     kept = {"post_id": "string", "contractor_id": "string", "hired": "boolean", "bid_at": "timestamp", PERIOD: "int"}
     types = {column.feature: "string" if column.is_label else "double" for column in columns}
@@ -119,4 +133,4 @@ def _bid_attributes(market: Market, columns: Sequence[OwnColumn]) -> DataFrame:
 
     schema = ddl(kept | {"_completed": "boolean", "_country": "string"} | types)
     of_bids = [F.col(name).cast(types[name]) for name in given]
-    return map_bidders(describe, schema, market, ["bid_at", PERIOD, *of_bids], of_profiles)
+    return map_bidders(describe, schema, market, ["bid_at", PERIOD, *of_bids], of_profiles, posts)

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
     from gigsignal.inputs.market import Market
-    from gigsignal.models.stage import Stage
+    from gigsignal.models.results import Rows
+    from gigsignal.models.stage import PublishedModel, Stage
+    from gigsignal.models.track import Track
     from gigsignal.settings.root import Settings
 
 
@@ -39,7 +41,17 @@ class Hiring(ModelKind):
     def audit(self, tables: Mapping[str, DataFrame], market: Market) -> dict[str, bool]:
         from gigsignal.hiring.whole_pools import check_scores
 
-        return check_scores(tables["bid_scores"], market.rows["bids"])
+        return check_scores(tables["bid_scores"], tables["pools"])
+
+    def judge(self, market: Market, previous: PublishedModel) -> Rows:
+        from gigsignal.hiring.predictions import judge
+
+        return judge(market, previous)
+
+    def alerts(self, track: Track) -> list[str]:
+        from gigsignal.hiring.alerts import alerts
+
+        return list(alerts(track))
 
     def after_forgetting(self, tables: Mapping[str, DataFrame], contractor_ids: Sequence[str]) -> dict[str, DataFrame]:
         from gigsignal.hiring.whole_pools import without_bidders

@@ -16,20 +16,22 @@ from gigsignal.hiring.model.bidding import Posts
 from gigsignal.hiring.model.scaling import per_bid, starts_of
 from gigsignal.hiring.models import Models
 from gigsignal.hiring.no_bids import fill_without_bids
-from gigsignal.hiring.tables import BID_FEATURES, BID_SCORES
+from gigsignal.hiring.tables import BID_FEATURES, BID_SCORES, PREDICTIONS
 from gigsignal.models.tables import POOLS
 from gigsignal.spark.buckets import map_batches
 from gigsignal.spark.sql_text import ddl, list_of
 
 _SCORED_BID = BID_SCORES.types("contractor_id", "hired", "probability", "rank", "clm_probability", "hire_probability")
+_PREDICTED = PREDICTIONS.types(*list(PREDICTIONS.columns)[3:])
 _SCORED_BLOCK = {
     "pools": list_of(POST_COLUMNS | {"bids": list_of(_SCORED_BID)}),
     "fills": list_of(POOLS.types("post_id", "fill_probability")),
+    "predictions": list_of(_PREDICTED),
     "tallies": list_of(tallies.COLUMNS),
 }
 
 
-def score_blocks(blocks: DataFrame, models: Models, *, undated_profiles: bool) -> DataFrame:
+def score_blocks(blocks: DataFrame, models: Models, judging: tallies.Judging) -> DataFrame:
     """A row for each block: its pools with their scored bids, and what it adds to the metrics."""
 
     def score(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -43,7 +45,8 @@ def score_blocks(blocks: DataFrame, models: Models, *, undated_profiles: bool) -
             tables = (
                 block.posts.append_column("bids", as_lists(bids, block.pools.sizes)),
                 pa.table({"post_id": block.posts["post_id"], "fill_probability": fill}),
-                pa.concat_tables(tallies.tally_block(block, models, probabilities, undated_profiles=undated_profiles)),
+                _predictions(block, bids, pa.array(fill), models.choice.attributes),
+                pa.concat_tables(tallies.tally_block(block, models, probabilities, judging)),
             )
             yield pa.record_batch([as_lists(table) for table in tables], list(_SCORED_BLOCK))
 
@@ -80,15 +83,26 @@ def bid_features(blocks: DataFrame, attributes: Sequence[str]) -> DataFrame:
     return map_batches(unpack, ddl(columns), blocks.select("sizes", "values", "posts", "bids"))
 
 
-def tally_totals(scored: DataFrame, attributes: Sequence[str]) -> dict[str, pd.DataFrame]:
+def tally_totals(rows: DataFrame, attributes: Sequence[str]) -> dict[str, pd.DataFrame]:
     """The totals of each kind of tally, by part and by the kind's two keys."""
     names, keys = tallies.quantities(attributes), ["part", "first", "second"]
     sums = [F.sum(F.get("sums", at)).alias(str(at)) for at in range(max(map(len, names.values())))]
-    totals = scored.select(F.inline("tallies")).groupBy("kind", *keys).agg(*sums).toPandas().sort_values(keys)
+    totals = rows.groupBy("kind", *keys).agg(*sums).toPandas().sort_values(keys)
     return {
         kind: totals[totals.kind == kind].iloc[:, 1 : 1 + len(keys) + len(own)].set_axis([*keys, *own], axis=1)
         for kind, own in names.items()
     }
+
+
+def _predictions(block: PoolBlock, scored: pa.Table, fill: pa.Array, attributes: Sequence[str]) -> pa.Table:
+    """The open pools' bids, with the attributes that the baselines pick by."""
+    pool = per_bid(np.arange(len(block.posts)), block.pools.sizes)
+    rows = np.flatnonzero(~np.isnan(block.bidding.days_open)[pool])
+    columns = {name: scored[name].take(rows) for name in scored.column_names}
+    columns |= {"post_id": block.posts["post_id"].take(pool[rows]), "fill_probability": fill.take(pool[rows])}
+    columns |= dict.fromkeys(tallies.RULE_ATTRIBUTES, pa.nulls(len(rows), pa.float64()))
+    columns |= to_features(attributes, block.values[rows])
+    return pa.table({name: columns[name] for name in _PREDICTED})
 
 
 def _scored_bids(block: PoolBlock, published: np.ndarray, logit: np.ndarray, hire: np.ndarray | pa.Array) -> pa.Table:

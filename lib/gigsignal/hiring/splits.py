@@ -52,6 +52,11 @@ class Trial:
         }
 
 
+def has_winner() -> Column:
+    """Whether a pool can judge who is hired."""
+    return (F.col("status") == TRAINS) & (F.col("hires") == 1)
+
+
 def shows_fill() -> Column:
     """Whether a pool shows how often posts hire. A recent one does not, even with a hire: its like may yet hire too."""
     return F.col("has_settled") & ~F.col("status").isin("a refused bid", "a self-hire")
@@ -63,7 +68,7 @@ def fold_of(split: Split, opened_at: str) -> Column:
 
 
 def assign_splits(pools: DataFrame, split: Split, published: DataFrame | None = None) -> DataFrame:
-    """Adds `split`, `fill_split`, `fold` and `is_new`. Under a published model, pools keep the splits that they had."""
+    """Adds `split`, `fill_split`, `fold`, `is_new` and `was_decided`. Pools keep their `published` splits."""
     label, pools = split.label("post_id", "opened_at"), pools.withColumn("fold", fold_of(split, "opened_at"))
     if published is None:
         return pools.withColumns(
@@ -71,9 +76,12 @@ def assign_splits(pools: DataFrame, split: Split, published: DataFrame | None = 
                 "split": F.when(F.col("status") == TRAINS, label),
                 "fill_split": F.when(shows_fill(), F.replace(label, F.lit("validation"), F.lit("train"))),
                 "is_new": F.lit(False),
+                "was_decided": F.lit(True),
             }
         )
     # A table in format 1 has no fill_split.
     fill_split = F.col("fill_split") if "fill_split" in published.columns else F.lit(None).cast("string")
-    kept = published.select("post_id", "split", fill_split.alias("fill_split"), "is_new")
-    return pools.join(kept, "post_id", "left").fillna({"is_new": True})
+    kept = published.select(
+        "post_id", "split", fill_split.alias("fill_split"), "is_new", has_winner().alias("was_decided")
+    )
+    return pools.join(kept, "post_id", "left").fillna({"is_new": True, "was_decided": False})

@@ -1,7 +1,7 @@
 """The hiring model's output tables."""
 
 from gigsignal.inputs.tables import OWN_COLUMN
-from gigsignal.models.tables import CATEGORY, CONTRACTOR_ID, POOL_SPLIT, POST_ID, POSTED_AT, RUN_ID
+from gigsignal.models.tables import CATEGORY, CONTRACTOR_ID, MODEL_ID, POOL_SPLIT, POOLS, POST_ID, POSTED_AT, RUN_ID
 from gigsignal.settings.attributes import BEYOND_THE_PAPER, PAPER_ATTRIBUTES, TRACK_RECORD
 from gigsignal.spark.tables import Table
 
@@ -36,6 +36,20 @@ BID_SCORES = Table(
         **POSTED_AT,
         "hire_probability": ("double", "The chance of a hire all told: the post may hire nobody, or a later bidder"),
     },
+)
+PREDICTIONS = Table(
+    "predictions",
+    "run and bid in a pool that was then open",
+    {
+        "run_id": ("string", "The run that published it"),
+        "as_of": ("timestamp", "That run's today"),
+        **MODEL_ID,
+        **BID_SCORES.described("post_id", "contractor_id", "probability", "hire_probability", "clm_probability"),
+        **POOLS.described("fill_probability"),
+        **BID_FEATURES.described("price", "overall_reputation"),
+    },
+    key=("run_id", "post_id", "contractor_id"),
+    statistics=("as_of",),
 )
 COEFFICIENTS = Table(
     "coefficients",
@@ -72,4 +86,4 @@ COUNTRY_AUDIT = Table(
     },
     key=("category", "country"),
 )
-TABLES = (BID_FEATURES, BID_SCORES, COEFFICIENTS, COUNTRY_AUDIT)
+TABLES = (BID_FEATURES, BID_SCORES, PREDICTIONS, COEFFICIENTS, COUNTRY_AUDIT)

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from gigsignal.hiring.blocks import NEW, PoolBlock
+from gigsignal.hiring.blocks import LATEST, NEW, PoolBlock
+from gigsignal.hiring.drift import MOMENTS, moments
 from gigsignal.hiring.model.bidding import Posts, Use
 from gigsignal.hiring.model.metrics import TOP_N, log_likelihood, pool_metrics
 from gigsignal.hiring.model.model import HiringModel
@@ -25,8 +28,10 @@ from gigsignal.settings.group import SPLITS
 CALIBRATION_BINS = 10
 RULES_OF_THUMB = {"cheapest_bid": ("price", -1), "best_rated": ("overall_reputation", 1)}
 """Baselines that pick by one attribute, and whether they like it high or low."""
+RULE_ATTRIBUTES = [name for name, _ in RULES_OF_THUMB.values()]
 COLUMNS = dict.fromkeys(("kind", "part", "first", "second"), "string") | {"sums": "array<double>"}
 """A tally has its kind's `quantities`, summed by two keys, such as a category and a country."""
+NO_TALLIES = pa.schema(dict.fromkeys(COLUMNS, pa.string()) | {"sums": pa.list_(pa.float64())}).empty_table()
 _BINS_PER_LOG_ODDS, _TINY = 40, 1e-4
 """Bins this narrow give the AUC to about three decimals."""
 
@@ -37,40 +42,63 @@ def quantities(attributes: Sequence[str]) -> dict[str, list[str]]:
     accuracy = [f"{model} {metric}" for model in ("dcm", "clm", "chance") for metric in ("log_likelihood", *tops)]
     accuracy += [f"{rule} {top}" for rule, (name, _) in RULES_OF_THUMB.items() if name in attributes for top in tops]
     return {
-        "accuracy": ["pools", *accuracy],
+        "accuracy": ["pools", "published expected_top_1", *accuracy],
         "calibration": ["cases", "hires", "expected"],
         "fill": ["cases", "hires", "expected"],
         "country": ["bids", "hires", "expected", "expected_without_match"],
         "without_profiles": ["pools", "top_1", "top_1_with"],
-        "profile": ["bids", "known", "total", "squares"],
+        "profile": [*MOMENTS, "posts"],
     }
 
 
+class Judging(NamedTuple):
+    """What is to be tallied."""
+
+    is_training: bool
+    """Otherwise, only what training did not see is judged."""
+    undated_profiles: bool
+    latest_after: datetime | None
+    """Bids after this time are tallied apart as well, for drift."""
+
+
+def groups_of(post_ids: pa.ChunkedArray) -> np.ndarray:
+    """Each post's group in the bootstrap."""
+    return pd.util.hash_array(post_ids.to_numpy()) % GROUPS
+
+
 def tally_block(
-    block: PoolBlock, models: Models, probabilities: Mapping[str, np.ndarray], *, undated_profiles: bool
+    block: PoolBlock, models: Models, probabilities: Mapping[str, np.ndarray], judging: Judging
 ) -> Iterator[pa.Table]:
     model, pools, posts = models.choice, block.pools, Posts(block.pools, block.bidding)
-    tally, published = _Tally(block.part, quantities(model.attributes)), probabilities[model.chosen]
+    tally, published = Tally(block.part, quantities(model.attributes)), probabilities[model.chosen]
 
-    magnitudes = np.sign(pools.values) * np.log1p(np.abs(pools.values))
-    moments = {"known": ~np.isnan(magnitudes), "total": magnitudes, "squares": magnitudes**2}
-    profile = {name: np.nansum(values, axis=0, dtype=float) for name, values in moments.items()}
-    profile["bids"] = np.full(len(model.attributes), len(magnitudes))
-    yield from tally.rows("profile", model.attributes, [""] * len(model.attributes), profile)
+    time = pc.coalesce(block.bids["bid_at"], block.for_each_bid("posted_at"))
+    is_latest = pc.greater(time, pa.scalar(judging.latest_after, time.type)).fill_null(False).to_numpy()
+    for which, rows in {"": slice(None), LATEST: is_latest}.items():
+        if len(values := block.values[rows]):
+            count = len(np.unique(per_bid(np.arange(len(pools)), pools.sizes)[rows]))
+            sums = moments(values) | {"posts": np.full(values.shape[1], count)}
+            yield from tally.rows("profile", model.attributes, [which] * len(model.attributes), sums)
 
-    for use, part in {Use.TEST: "test", Use.NEW: NEW}.items():
-        wanted = block.bidding.fill_use == use
-        yield from replace(tally, part=part).fills(models, posts.take(wanted), published[per_bid(wanted, pools.sizes)])
-    group = pd.util.hash_array(block.posts["post_id"].to_numpy()) % GROUPS
+    use, part = (Use.TEST, "test") if judging.is_training else (Use.NEW, NEW)
+    wanted = block.bidding.fill_use == use
+    yield from replace(tally, part=part).fills(models, posts.take(wanted), published[per_bid(wanted, pools.sizes)])
+    group = groups_of(block.posts["post_id"])
     if models.trial:
         yield from _tally_trial(replace(tally, part=FORWARD), models.trial, posts, group)
 
     decided = pools.winner >= 0
-    if not decided.any():
+    if not decided.any() or (block.part in SPLITS and not judging.is_training):
         return
-    yield from tally.choices(model, pools, probabilities, block.posts["category"].fill_null(""), group)
+    category = block.posts["category"].fill_null("")
+    if block.part == LATEST:
+        yield from tally.choices(model.chosen, model.attributes, pools, probabilities, pa.repeat("", len(pools)), group)
+        tally = replace(tally, part=NEW)
+    yield from tally.choices(model.chosen, model.attributes, pools, probabilities, category, group)
+    if not judging.is_training:
+        return
 
-    if undated_profiles and block.part in SPLITS[1:]:
+    if judging.undated_profiles and block.part in SPLITS[1:]:
         of_profile = np.array([is_from_profile(name) for name in model.attributes])
         alike = _chances(model, _made_equal(pools, of_profile))
         hits = {"top_1": pool_metrics(alike, pools)["top_1"], "top_1_with": pool_metrics(published, pools)["top_1"]}
@@ -88,7 +116,7 @@ def tally_block(
 
 
 @dataclass(frozen=True)
-class _Tally:
+class Tally:
     part: str
     names: Mapping[str, list[str]]
 
@@ -105,17 +133,18 @@ class _Tally:
 
     def choices(
         self,
-        model: HiringModel,
+        chosen: str,
+        attributes: Sequence[str],
         pools: Pools,
         probabilities: Mapping[str, np.ndarray],
         category: Any,
         group: np.ndarray,
     ) -> Iterator[pa.Table]:
         """Judges who is hired, on the pools with exactly one hire."""
-        decided, published = pools.winner >= 0, probabilities[model.chosen]
-        yield from self.rows(
-            "accuracy", category, pa.array(group, mask=~decided), _accuracy(pools, model, probabilities)
-        )
+        decided, published = pools.winner >= 0, probabilities[chosen]
+        figures = _accuracy(pools, attributes, probabilities)
+        figures["published expected_top_1"] = per_pool(np.maximum, published, pools.sizes)
+        yield from self.rows("accuracy", category, pa.array(group, mask=~decided), figures)
         bins = np.minimum(published * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
         hired = np.bincount(pools.winner_rows[decided], minlength=len(bins))
         keys = pa.repeat("", len(bins)), pa.array(bins, mask=per_bid(~decided, pools.sizes))
@@ -132,18 +161,21 @@ class _Tally:
         for suffix, (seen, chosen, did_fill) in views.items():
             outcomes = {"fill_probability": did_fill, "hire_probability": seen.bidding.hired}
             for (name, outcome), chance in zip(outcomes.items(), models.fill.chances(seen, chosen), strict=True):
-                log_odds = np.log(chance + _TINY) - np.log(1 - chance + _TINY)
-                keys = pa.repeat(name + suffix, len(chance)), np.rint(log_odds * _BINS_PER_LOG_ODDS).astype(int)
-                yield from self.rows(
-                    "fill", *keys, {"cases": np.ones(len(chance)), "hires": outcome, "expected": chance}
-                )
+                yield from self.chances(name + suffix, chance, outcome)
+
+    def chances(self, name: str, chance: np.ndarray, outcome: np.ndarray) -> Iterator[pa.Table]:
+        log_odds = np.log(chance + _TINY) - np.log(1 - chance + _TINY)
+        keys = pa.repeat(name, len(chance)), np.rint(log_odds * _BINS_PER_LOG_ODDS).astype(int)
+        yield from self.rows("fill", *keys, {"cases": np.ones(len(chance)), "hires": outcome, "expected": chance})
 
 
-def _tally_trial(tally: _Tally, trial: Models, posts: Posts, group: np.ndarray) -> Iterator[pa.Table]:
+def _tally_trial(tally: Tally, trial: Models, posts: Posts, group: np.ndarray) -> Iterator[pa.Table]:
     model = trial.choice
     if (judged := (posts.bidding.trial_use == Use.TEST) & (posts.pools.winner >= 0)).any():
         pools = as_in_trial(posts, judged, model.attributes).pools
-        yield from tally.choices(model, pools, model.probabilities(pools), pa.repeat("", len(pools)), group[judged])
+        yield from tally.choices(
+            model.chosen, model.attributes, pools, model.probabilities(pools), pa.repeat("", len(pools)), group[judged]
+        )
     if (judged := posts.bidding.trial_fill_use == Use.TEST).any():
         later = as_in_trial(posts, judged, model.attributes)
         yield from tally.fills(trial, later, _chances(model, later.pools))
@@ -153,12 +185,12 @@ def _chances(model: HiringModel, pools: Pools) -> np.ndarray:
     return model.probabilities(pools, [model.chosen])[model.chosen]
 
 
-def _accuracy(pools: Pools, model: HiringModel, probabilities: Mapping[str, np.ndarray]) -> dict[str, Any]:
+def _accuracy(pools: Pools, attributes: Sequence[str], probabilities: Mapping[str, np.ndarray]) -> dict[str, Any]:
     chances = {**probabilities, "chance": per_bid(1 / pools.sizes, pools.sizes)}
     rules = {
-        rule: sign * pools.values[:, model.attributes.index(name)]
+        rule: sign * pools.values[:, attributes.index(name)]
         for rule, (name, sign) in RULES_OF_THUMB.items()
-        if name in model.attributes
+        if name in attributes
     }
     values = {f"{name} log_likelihood": log_likelihood(chance, pools) for name, chance in chances.items()}
     for name, scores in (chances | rules).items():

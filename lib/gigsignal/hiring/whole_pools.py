@@ -13,7 +13,8 @@ _CHANCES = ("probability", "clm_probability")
 _SUM_TOLERANCE = 1e-6
 
 
-def check_scores(scores: DataFrame, bids: int) -> dict[str, bool]:
+def check_scores(scores: DataFrame, scored_pools: DataFrame) -> dict[str, bool]:
+    bids = scored_pools.agg(F.sum("size")).collect()[0][0] or 0
     chances = [*map(F.col, _CHANCES), F.coalesce("hire_probability", F.lit(0))]
     pools = scores.groupBy("post_id").agg(
         F.count("*").alias("bids"),
@@ -22,7 +23,7 @@ def check_scores(scores: DataFrame, bids: int) -> dict[str, bool]:
     )
     scored, in_range, largest_gap = pools.agg(F.sum("bids"), F.sum("in_range"), F.max("gap")).collect()[0]
     return {
-        f"Each of the {bids:,} bids has one score": scored == bids,
+        f"Each of the {bids:,} bids has one score": (scored or 0) == bids,
         "Every probability is between 0 and 1": in_range == scored,
         "Each pool's probabilities add up to 1": (largest_gap or 0) < _SUM_TOLERANCE,
     }

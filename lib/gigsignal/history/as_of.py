@@ -22,20 +22,27 @@ class Bidders:
     """Bids, with the contracts and profile versions of everyone who made them.
 
     A bid's history is what had ended or been rated strictly before its `BID_TIME`, never its own post's contract,
-    and the outcomes of the bidder's other pools that were known by then.
+    and the outcomes of the bidder's other pools that were known by then. Where `bids` are only some of their bids,
+    `entered` gives them all.
     """
 
-    def __init__(self, bids: pa.Table, contracts: pa.Table, profiles: pa.Table) -> None:
+    def __init__(
+        self, bids: pa.Table, contracts: pa.Table, profiles: pa.Table, entered: pa.Table | None = None
+    ) -> None:
         # Contracts are sorted so that sums round the same way, whatever order the rows came in.
         self.contracts = contracts.sort_by("post_id")
-        bidder, self._worker = codes(bids["contractor_id"], self.contracts["contractor_id"])
+        others = bids[:0] if entered is None else entered
+        bidder, self._worker, entrant = codes(*(rows["contractor_id"] for rows in (bids, self.contracts, others)))
         # With each bidder's bids together and in time, every later step reads memory in order.
         time = times(bids[BID_TIME], UNKNOWN)
         order = np.lexsort((time, bidder))
         self.bids, self._bidder, self._time = bids.take(order), bidder[order], time[order]
         bids, self.profiles = self.bids, Profiles(self.bids, profiles)
-        self._asked, self._worked, self._listed = skill_topics(
-            bids["post_skills"], self.contracts["post_skills"], profiles["skills"]
+        self._asked, self._worked, self._listed, entered_in = skill_topics(
+            bids["post_skills"], self.contracts["post_skills"], profiles["skills"], others["post_skills"]
+        )
+        self._entered, self._entrant, self._entered_in = (
+            (bids, self._bidder, self._asked) if entered is None else (entered, entrant, entered_in)
         )
         self._ended, self._rated = (times(self.contracts[name], NEVER) for name in ("ended_at", "rated_at"))
         bid_on, worked_on = codes(bids["post_id"], self.contracts["post_id"])
@@ -105,23 +112,35 @@ class Bidders:
 
     def _track_record(self) -> Iterator[tuple[str, np.ndarray]]:
         """A pool is never decided before its last bid, so no bid sees its own."""
-        decided, hired = times(self.bids["pool_decided_at"], NEVER), numbers(self.bids["hired"]) == 1
-        chance = numbers(self.bids["pool_hires"]) / numbers(self.bids["pool_size"])
+        entered = self._entered
+        decided, hired = times(entered["pool_decided_at"], NEVER), numbers(entered["hired"]) == 1
+        chance = numbers(entered["pool_hires"]) / numbers(entered["pool_size"])
         outcomes = np.column_stack([hired, chance, np.ones(len(hired))])
-        earlier = FadingSums(self._bidder, decided, outcomes, self._bidder, self._time)
-        anywhere = Topics.one_each(np.zeros(len(hired), int))
-        ever, recent = earlier.within(anywhere, anywhere, [np.inf, _RECENT])
+        earlier = FadingSums(self._entrant, decided, outcomes, self._bidder, self._time)
+        ever, recent = earlier.within(
+            Topics.one_each(0 * self._entrant), Topics.one_each(0 * self._bidder), [np.inf, _RECENT]
+        )
         yield "pools_entered", ever[2]
-        category, skill_set = (Topics.one_each(*codes(self.bids[name])) for name in ("post_category", "post_skills"))
         records = {"hire_record": ever, "recent_hire_record": recent}
-        for name, topics in {"category": category, "skill": self._asked, "skill_set": skill_set}.items():
-            records[f"{name}_hire_record"] = earlier.within(topics, topics, [_YEAR])[0]
+        scopes = {
+            "category": self._as_topics("post_category"),
+            "skill": (self._entered_in, self._asked),
+            "skill_set": self._as_topics("post_skills"),
+        }
+        for name, (recorded, asked) in scopes.items():
+            records[f"{name}_hire_record"] = earlier.within(recorded, asked, [_YEAR])[0]
         for name, (hires, expected, _) in records.items():
             yield name, np.log((hires + 1) / (expected + 1))
 
-        latest = Ledger(self._bidder[hired], decided[hired]).latest(self._bidder, self._time)
+        latest = Ledger(self._entrant[hired], decided[hired]).latest(self._bidder, self._time)
         waited = (self._time - np.append(decided[hired], 0)[latest]) / DAY
         yield "days_since_hire", np.where(latest < 0, np.nan, waited)
+
+    def _as_topics(self, name: str) -> tuple[Topics, Topics]:
+        """A column's values, of the pools that were entered and of the bids."""
+        columns = [self.bids[name]] if self._entered is self.bids else [self._entered[name], self.bids[name]]
+        topics = [Topics.one_each(own) for own in codes(*columns)]
+        return topics[0], topics[-1]
 
     def _fading_ratings(self, overall: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         rating = numbers(self.contracts["rating"])

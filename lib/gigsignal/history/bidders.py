@@ -23,21 +23,34 @@ def map_bidders(
     market: Market,
     of_bids: Sequence[Column | str],
     of_profiles: Mapping[str, str],
+    posts: DataFrame | None = None,
 ) -> DataFrame:
     """Calls `function` on buckets of whole contractors.
 
     `of_bids` are further columns of the bids to pass on. `of_profiles` gives a name to each further column of profiles.
+    With `posts`, only the bids on these are described, and only their bidders' histories are moved.
     """
-    bids = market.bids.select("post_id", "contractor_id", *_FROM_POST, *_OUTCOME, _bid_time(), *of_bids)
+    bids = market.bids.select("post_id", "contractor_id", *_FROM_POST, *_OUTCOME, bid_time(), *of_bids)
     further = [F.col(column).alias(name) for name, column in of_profiles.items()]
     profiles = market.contractors.select(*CONTRACTORS.names, *further)
     profiles = profiles.withColumn("skills", F.array_join("skills", SKILL_SEPARATOR))
     # Spark groups two frames at most, so the contracts and profiles travel as one. Only a contract has a post.
     records = market.contracts.select(*CONTRACTS.names, *_FROM_POST).unionByName(profiles, allowMissingColumns=True)
 
+    is_partial = posts is not None
+    if posts is not None:
+        described = bids.join(posts.select("post_id"), "post_id", "left_semi")
+        bidders = market.bids.join(posts.select("post_id"), "post_id", "left_semi").select("contractor_id").distinct()
+        # These rows have no post, which tells them from the bids to describe.
+        entered = market.bids.where("pool_decided_at IS NOT NULL").select(
+            "contractor_id", "post_category", "post_skills", *_OUTCOME
+        )
+        entered, records = (rows.join(bidders, "contractor_id", "left_semi") for rows in (entered, records))
+        bids = described.unionByName(entered, allowMissingColumns=True)
+
     def run(bids: pa.Table, records: pa.Table) -> pa.Table:
-        is_contract = records["post_id"].is_valid()
-        return function(Bidders(bids, records.filter(is_contract), records.filter(pc.invert(is_contract))))
+        own, entered = _by_post(bids) if is_partial else (bids, None)
+        return function(Bidders(own, *_by_post(records), entered))
 
     count = bucket_count(market.rows["bids"])
     return map_bucket_pairs(run, schema, (bids, records), hash_bucket("contractor_id", count), count)
@@ -52,12 +65,18 @@ def map_with_countries(
         return function(bids.append_column("country", Profiles(bids, profiles).column("country")))
 
     frames = (
-        bids.select("contractor_id", _bid_time(), *columns),
+        bids.select("contractor_id", bid_time(), *columns),
         market.contractors.select("contractor_id", "valid_from", "country"),
     )
     count = bucket_count(market.rows["bids"] // 4)  # These rows are few and narrow.
     return map_bucket_pairs(run, schema, frames, hash_bucket("contractor_id", count), count)
 
 
-def _bid_time() -> Column:
+def _by_post(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
+    """The rows that name a post, and the others."""
+    has_post = rows["post_id"].is_valid()
+    return rows.filter(has_post), rows.filter(pc.invert(has_post))
+
+
+def bid_time() -> Column:
     return F.coalesce("bid_at", "post_posted_at").alias(BID_TIME)

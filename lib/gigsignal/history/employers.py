@@ -14,10 +14,13 @@ from gigsignal.spark.buckets import bucket_count, hash_bucket, map_arrow_buckets
 from gigsignal.spark.sql_text import ddl
 
 
-def with_employer_records(market: Market, pools: DataFrame, moments: Mapping[str, Column]) -> DataFrame:
+def with_employer_records(
+    market: Market, pools: DataFrame, moments: Mapping[str, Column], *, is_part: bool = False
+) -> DataFrame:
     """Adds `NAME_posts` and `NAME_fills` for each named moment. They are null where a post has no employer.
 
     They count the employer's pools that had settled strictly before that moment, and those of them that hired.
+    With `is_part`, the employers have other pools with bids than these.
     """
     names = {moment: (f"{moment}_posts", f"{moment}_fills") for moment in moments}
     types = {name: "double" for pair in names.values() for name in pair}
@@ -32,11 +35,13 @@ def with_employer_records(market: Market, pools: DataFrame, moments: Mapping[str
             found |= zip(pair, earlier.totals(outcomes, employer, times(rows[moment], UNKNOWN)), strict=True)
         return pa.table(found)
 
-    rows = pools.where("employer_id IS NOT NULL").withColumns(dict(moments))
-    rows, buckets = (
-        rows.select("post_id", "employer_id", "hires", "settled_at", *moments),
-        bucket_count(market.rows["posts"]),
-    )
+    kept, buckets = ("post_id", "employer_id", "hires", "settled_at"), bucket_count(market.rows["posts"])
+    rows = pools.where("employer_id IS NOT NULL").withColumns(dict(moments)).select(*kept, *moments)
+    if is_part:
+        others = (
+            market.pools.where("size > 0").select(*kept).join(pools.select("employer_id"), "employer_id", "left_semi")
+        )
+        rows = rows.unionByName(others.join(pools.select("post_id"), "post_id", "left_anti"), allowMissingColumns=True)
     records = map_arrow_buckets(
         count, ddl({"post_id": "string"} | types), rows, hash_bucket("employer_id", buckets), buckets
     )

@@ -5,7 +5,9 @@ A person is known by a key: a contractor's id as it is, or an employer's id afte
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -36,18 +38,24 @@ def people_named(rows: DataFrame) -> Column:
 class Forgotten:
     """People who must not appear in any later run, as SHA-256 hashes of a salt and their key."""
 
-    salt: str = ""
-    hashes: Sequence[str] = ()
+    by_salt: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """An output has a salt of its own, and takes over those of any output whose models it scores with."""
 
-    def hash(self, key: str) -> str:
-        return hashlib.sha256((self.salt + key).encode()).hexdigest()
+    @property
+    def hashes(self) -> list[str]:
+        return sorted(value for own in self.by_salt.values() for value in own)
 
     def includes(self, key: Column) -> Column:
-        return F.coalesce(F.sha2(F.concat(F.lit(self.salt), key), 256).isin(*self.hashes), F.lit(False))
+        found = [F.sha2(F.concat(F.lit(salt), key), 256).isin(*own) for salt, own in self.by_salt.items()]
+        return F.coalesce(reduce(or_, found, F.lit(False)), F.lit(False))
 
     def named_in(self, reason: Column, row: Column) -> Column:
         """Whether a refused row's text names one of them, or is the hash that `screen` left in its place."""
         return row.isNotNull() & (row.isin(*self.hashes) | F.exists(_keys_in_text(reason, row), self.includes))
+
+
+def salted_hash(salt: str, key: str) -> str:
+    return hashlib.sha256((salt + key).encode()).hexdigest()
 
 
 def erase(rows: DataFrame, table: str, forgotten: Forgotten) -> DataFrame:

@@ -13,6 +13,8 @@ MIXED_CURRENCIES = "mixed currencies"
 """The status of a pool whose prices cannot be compared. It is scored without them."""
 LEFT_OUT = "left_out"
 """What becomes of a row that does not meet its table's `where`."""
+LATER = "later"
+"""What becomes of a row that is dated after the setting `as_of`."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Refusal:
 class TableCount(BaseModel):
     origin: str
     fates: dict[str, int]
-    """Rows by what became of them: used, duplicate, repeat, withdrawn, own_post, left_out, forgotten or refused."""
+    """Rows by what became of them: a `_status` of the clean tables, `LEFT_OUT` or `LATER`."""
     refusals: list[Refusal]
     filled: list[str]
     """Our columns that hold at least one value."""
@@ -52,7 +54,15 @@ class Funnel(BaseModel):
     """Posts by their pool's status."""
     open_posts: int = 0
     as_of: str | None = None
-    """The time of the latest event in a used row, in ISO format."""
+    """The run's today, in ISO format: the setting, or else the time of the latest event in a used row."""
+    first_day: str | None = None
+    """The day of the earliest event."""
+    periods: int = 1
+    """How many periods the posts were cut into."""
+    feed: tuple[str, int, str] | None = None
+    """How far the bids' change feed has been read, if they have one."""
+    compared_by: str | None = None
+    """How the changed bids were found: `change feed` or `snapshot`. None if all were cleaned."""
     shared_ids: bool = False
     """Whether employers and contractors were taken to share their ids."""
     unconverted: list[str] = []

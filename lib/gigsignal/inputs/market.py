@@ -9,7 +9,6 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.inputs.funnel import Funnel
-from gigsignal.inputs.periods import period_count
 from gigsignal.inputs.tables import REASON, REFUSED, ROW, ROW_STATUS, USED
 from gigsignal.settings.input_tables import INPUT_TABLES, POSTS
 
@@ -34,7 +33,7 @@ class Market:
 
     @property
     def as_of(self) -> datetime | None:
-        """The market's today, in UTC: its latest post, bid, ending or rating. None if nothing is dated."""
+        """The market's today, in UTC: the setting, or its latest event. None if nothing is dated."""
         return datetime.fromisoformat(self.funnel.as_of) if self.funnel.as_of else None
 
     @property
@@ -49,8 +48,7 @@ class Market:
 
     @property
     def periods(self) -> int:
-        """How many periods the posts were cut into."""
-        return period_count(self.funnel.tables["bids"].read if "bids" in self.funnel.tables else 0)
+        return self.funnel.periods
 
     def has(self, *columns: str) -> bool:
         """Whether every one of these `table.column` names holds a value somewhere."""

@@ -10,7 +10,7 @@ from gigsignal.errors import InputError
 from gigsignal.inputs.closing import Closing
 from gigsignal.inputs.currencies import currency_code, currency_number
 from gigsignal.inputs.funnel import MIXED_CURRENCIES, STILL_OPEN, TRAINS
-from gigsignal.inputs.tables import OWN_POST, PERIOD, REFUSED, ROW_STATUS, USED
+from gigsignal.inputs.tables import BIDS_DIGEST, DIGEST, OWN_POST, PERIOD, POST_DIGEST, REFUSED, ROW_STATUS, USED
 from gigsignal.settings.input_tables import MAX_BIDS_PER_POST, MAX_CONTRACTS_PER_CONTRACTOR, POSTS
 
 
@@ -42,6 +42,7 @@ def form_pools(
         F.min(F.when(used, F.col("bid_at"))).alias("first_bid_at"),
         F.max(F.when(used, F.col("bid_at"))).alias("last_bid_at"),
         F.max(F.when(used, F.col("pool_decided_at"))).alias("decided_at"),
+        F.sum(DIGEST).alias(BIDS_DIGEST),
     )
     size, hires = F.coalesce("size", F.lit(0)), F.coalesce("hires", F.lit(0))
     settled_at = closing.settled_at(F.col("closed_at"), F.col("posted_at"), F.col("last_bid_at"))
@@ -58,7 +59,7 @@ def form_pools(
     # A budget says nothing about prices in another currency.
     comparable = F.coalesce(currency == F.col("bid_currency"), F.lit(True))
     budget = F.coalesce((F.col("budget_min") + F.col("budget_max")) / 2, "budget_min", "budget_max")
-    keyed = posts.select(*POSTS.names, PERIOD, F.lower("category").alias("category_key"))
+    keyed = posts.select(*POSTS.names, PERIOD, POST_DIGEST, F.lower("category").alias("category_key"))
     commonest_spelling = keyed.groupBy("category_key").agg(F.mode("category", deterministic=True).alias("spelled"))
     return (
         keyed.join(counts, "post_id", "left")
@@ -79,7 +80,7 @@ def form_pools(
             size.alias("size"),
             hires.alias("hires"),
             status.alias("status"),
-            *("employer_id", "first_bid_at", "last_bid_at", "decided_at"),
+            *("employer_id", "first_bid_at", "last_bid_at", "decided_at", POST_DIGEST, BIDS_DIGEST),
             is_open.alias("is_open"),
             settled_at.alias("settled_at"),
             has_settled.alias("has_settled"),

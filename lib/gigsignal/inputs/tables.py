@@ -4,6 +4,7 @@ from gigsignal.settings.input_tables import BIDS, CONTRACTORS, CONTRACTS, FROM_P
 from gigsignal.spark.tables import Columns, Table
 
 ROW_STATUS, REASON, ROW, PERIOD = "_status", "_reason", "_row", "_period"
+DIGEST, POST_DIGEST, BIDS_DIGEST = "_digest", "_post_digest", "_bids_digest"
 USED, REFUSED, WITHDRAWN, OWN_POST = "used", "refused", "withdrawn", "own_post"
 BROKEN_LINE = "the line is broken, or has too few or too many cells"
 
@@ -17,16 +18,20 @@ _STATUS = {
 }
 _COPIED = {name: (kind, f"A copy of the post's {name.removeprefix('post_')}") for name, (kind, _) in FROM_POST.items()}
 _PERIOD = {PERIOD: ("int", "The stretch of time that the post falls in. Its bids lie in that period's file")}
+_DIGEST = {DIGEST: ("bigint", "A hash of the row as it was parsed, by which the next night tells whether it changed")}
 
 
 def _clean(table: InputTable, added: Columns, other_columns: str = "") -> Table:
     parsed = {name: (kind.sql_type, f"Parsed as {kind.value}") for name, kind in table.columns.items()}
-    return Table(f"clean_{table.name}", f"row of {table.name}", {**parsed, **added, **_STATUS}, None, other_columns)
+    columns, seldom_repeated = {**parsed, **added, **_STATUS}, (*Table.seldom_repeated, DIGEST)
+    return Table(
+        f"clean_{table.name}", f"row of {table.name}", columns, None, other_columns, seldom_repeated=seldom_repeated
+    )
 
 
 CLEAN_TABLES = {
     "posts": _clean(POSTS, {}, OWN_COLUMN),
-    "bids": _clean(BIDS, _COPIED | FROM_POOL | _PERIOD, OWN_COLUMN),
+    "bids": _clean(BIDS, _COPIED | FROM_POOL | _PERIOD | _DIGEST, OWN_COLUMN),
     "contractors": _clean(CONTRACTORS, {}, OWN_COLUMN),
     "contracts": _clean(CONTRACTS, _COPIED),
     "pools": Table(
@@ -53,12 +58,14 @@ CLEAN_TABLES = {
             "employer_country": ("string", "In upper case"),
             **_PERIOD,
             "employer_id": ("string", "The employer"),
-            "is_open": ("boolean", "Whether the post was still open at the input's latest event"),
+            "is_open": ("boolean", "Whether the post was still open at the run's as_of"),
             "first_bid_at": ("timestamp", "The time of the first bid"),
             "last_bid_at": ("timestamp", "The time of the last bid"),
             "decided_at": ("timestamp", "When the outcome of a post with bids counts as known"),
             "settled_at": ("timestamp", "closed_at, or without that column hiring.open_days after the last bid"),
             "has_settled": ("boolean", "Whether that time has passed, or the post has no time at all"),
+            POST_DIGEST: ("bigint", "A hash of the post's clean row"),
+            BIDS_DIGEST: ("bigint", "The sum of its bids' _digest"),
         },
     ),
 }

@@ -1,6 +1,7 @@
 """Counts what became of a table's rows, and stops the run when the table cannot be trusted."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -9,7 +10,7 @@ from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
 from gigsignal.inputs.currencies import Currency
-from gigsignal.inputs.funnel import LEFT_OUT, Refusal, TableCount
+from gigsignal.inputs.funnel import LATER, LEFT_OUT, Refusal, TableCount
 from gigsignal.inputs.read import RawTable
 from gigsignal.inputs.tables import OWN_POST, REASON, REFUSED, ROW, ROW_STATUS, USED, WITHDRAWN
 from gigsignal.settings.input_tables import EVENT_TIMES, MAX_SKILLS_PER_POST, ColumnKind, InputTable
@@ -36,7 +37,8 @@ class Tally:
     """The latest event in a used row."""
 
 
-def tally(rows: DataFrame, raw: RawTable, left_out: int) -> Tally:
+def tally(rows: DataFrame, raw: RawTable, unread: Mapping[str, int]) -> Tally:
+    """`unread` counts the source's rows that are not among these, by why."""
     table, origin = raw.plan.table, raw.plan.origin
     ratings = [name for name, kind in table.columns.items() if kind is ColumnKind.RATING]
     money = [name for name in _MONEY if name in table.columns]
@@ -59,11 +61,13 @@ def tally(rows: DataFrame, raw: RawTable, left_out: int) -> Tally:
     groups = [row.asDict() for row in rows.groupBy(ROW_STATUS, REASON, currency.alias("_in")).agg(*summaries).collect()]
 
     if not groups:
-        raise InputError(f"{origin} has no rows{f' that meet inputs.{table.name}.where' if left_out else ''}.")
+        raise InputError(
+            f"{origin} has no rows{f' that meet inputs.{table.name}.where' if unread.get(LEFT_OUT) else ''}."
+        )
     used = [group for group in groups if group[ROW_STATUS] == USED]
     sound = [group for group in groups if group[ROW_STATUS] in (USED, WITHDRAWN, OWN_POST)]
     refusals = _refusals(rows) if any(group[ROW_STATUS] == REFUSED for group in groups) else []
-    statuses = Counter({LEFT_OUT: left_out} if left_out else {})
+    statuses = +Counter(unread)
     for group in groups:
         statuses[group[ROW_STATUS]] += group["_rows"]
     count = TableCount(
@@ -109,7 +113,8 @@ def check_rejects(tallied: Tally, settings: Settings) -> None:
             f"to {max(ratings_seen[name]):g}. If that is another scale, add --set 'ratings.scale=[LOW,HIGH]'."
         )
 
-    refused, wanted = count.fates.get(REFUSED, 0), count.read - count.fates.get(LEFT_OUT, 0)
+    refused = count.fates.get(REFUSED, 0)
+    wanted = count.read - count.fates.get(LEFT_OUT, 0) - count.fates.get(LATER, 0)
     if refused > settings.max_reject_share * wanted or not count.used:
         outside = [name for name, ends in ratings_seen.items() if ends and (min(ends) < low or max(ends) > high)]
         raise InputError(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
 
 from pyspark.sql import Column, DataFrame, Row
@@ -14,6 +14,7 @@ from gigsignal.inputs.rows import refuse
 from gigsignal.settings.input_tables import ENDING_TIMES, EVENT_TIMES, InputTable
 
 _DAY = 86_400_000_000  # In microseconds.
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LONG_GAP = 90
 _FEWEST_EVENTS = 30
 """With fewer, there is no telling what is usual."""
@@ -33,16 +34,24 @@ class Timeline:
     """Days in the past that lie far beyond all other events."""
     dates_only: Collection[str] = ()
     """Columns whose times are all midnight. That is how pandas, and many databases, keep plain dates."""
+    first_day: date | None = None
+    """The day of the earliest event that is not stray."""
+    latest: datetime | None = None
+    """The latest such event, before any date is moved to the end of its day."""
+    future_days: Collection[int] = ()
 
     @classmethod
     def of(cls, counted: Iterable[Row]) -> "Timeline":
         """From every table's `count_days`."""
         days: dict[str, dict[int, int]] = {}
         midnights = Counter[str]()
-        for name, day, rows, at_midnight in counted:
+        latest: dict[int, int] = {}
+        for name, day, rows, at_midnight, last in counted:
             if day is not None:
                 days.setdefault(name, {})[day] = rows
                 midnights[name] += at_midnight
+            if day is not None and name != "closed_at":
+                latest[day] = max(last, latest.get(day, last))
         totals = {name: sum(days.get(name, {}).values()) for name in ENDING_TIMES}
         dates_only = [
             name
@@ -51,7 +60,18 @@ class Timeline:
         ]
         days.pop("closed_at", None)
         today = (datetime.now(UTC).date() - date(1970, 1, 1)).days
-        return cls(today, last_placeholder(days), stray_days(days, today), dates_only)
+        placeholder, stray = last_placeholder(days), stray_days(days, today)
+        future = sorted(day for day in latest if day > today + 1)
+        real = sorted(day for day in latest.keys() - {*stray, *future} if placeholder is None or day > placeholder)
+        if not real:
+            return cls(today, placeholder, stray, dates_only, future_days=future)
+        first, last = _EPOCH + timedelta(days=real[0]), _EPOCH + timedelta(microseconds=latest[real[-1]])
+        return cls(today, placeholder, stray, dates_only, first.date(), last, future)
+
+    @property
+    def rules(self) -> tuple[object, ...]:
+        """While these stay the same, so does what `checked` makes of a row."""
+        return self.last_placeholder, self.stray_days, self.dates_only, self.future_days
 
     def checked(self, rows: DataFrame, table: InputTable) -> DataFrame:
         """Refuses the rows with a stray time, and moves dates that are kept as midnight to the end of their day."""
@@ -71,10 +91,12 @@ class Timeline:
 
 
 def count_days(rows: DataFrame, table: str) -> list[Row]:
-    """For each of a table's times and each day, its `rows` and how many are at midnight."""
+    """For each of a table's times and each day, its `rows`, how many are at midnight, and the last time."""
     events = [F.struct(F.lit(name).alias("name"), F.col(name).alias("time")) for name in _counted_times(table)]
     by_day = rows.select(F.inline(F.array(*events))).groupBy("name", _day("time"))
-    return by_day.agg(F.count("*").alias("rows"), F.count_if(_is_midnight("time"))).collect()
+    return by_day.agg(
+        F.count("*").alias("rows"), F.count_if(_is_midnight("time")), F.max(F.unix_micros("time"))
+    ).collect()
 
 
 def last_placeholder(days: Days) -> int | None:

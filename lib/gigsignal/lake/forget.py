@@ -2,18 +2,17 @@
 
 import secrets
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from functools import partial
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.errors import GigsignalError
-from gigsignal.inputs.forgotten import EMPLOYER_TAG, people_named
+from gigsignal.inputs.forgotten import EMPLOYER_TAG, Forgotten, people_named, salted_hash
 from gigsignal.kinds import KINDS
 from gigsignal.lake.lake import Lake
-from gigsignal.lake.tables import FORGOTTEN, RESULTS
-from gigsignal.spark.delta import DeltaTables, small_frame
+from gigsignal.lake.tables import RESULTS
+from gigsignal.spark.delta import DeltaTables
 from gigsignal.spark.delta_files import SEARCH_OPTIONS, TableFiles, erase_old_versions
 from gigsignal.spark.parallel import side_by_side
 from gigsignal.spark.session import file_by_file, with_options
@@ -25,11 +24,8 @@ PERSONAL = {name: table for name, table in RESULTS.items() if table.among(("cont
 
 def record(lake: Lake, people: Collection[str]) -> None:
     """Makes later runs leave out the people with these keys."""
-    earlier = lake.forgotten()
-    earlier = replace(earlier, salt=earlier.salt or secrets.token_hex(16))
-    if hashes := sorted(set(map(earlier.hash, people)) - set(earlier.hashes)):
-        rows = small_frame(lake.delta.spark, FORGOTTEN, [{"salt": earlier.salt, "hash": value} for value in hashes])
-        lake.delta.write(FORGOTTEN, rows, replacing=[])
+    salt = min(lake.forgotten().by_salt, default=secrets.token_hex(16))
+    lake.add_forgotten(Forgotten({salt: [salted_hash(salt, key) for key in people]}))
 
 
 def search(delta: DeltaTables, tables: Iterable[Table], people: Collection[str]) -> dict[str, set[str]]:

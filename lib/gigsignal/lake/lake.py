@@ -19,6 +19,7 @@ from gigsignal.lake.readers import open_reader
 from gigsignal.lake.runs import RunRecord, published_run, read_runs
 from gigsignal.lake.tables import FORGOTTEN, RESULTS, RUNS, TABLES
 from gigsignal.lake.versions import readable_version
+from gigsignal.models.results import Amendment
 from gigsignal.settings.root import Settings
 from gigsignal.spark.added_columns import without_added_columns
 from gigsignal.spark.delta import DeltaTables, small_frame
@@ -64,9 +65,21 @@ class Lake:
 
     def forgotten(self) -> Forgotten:
         rows = self.delta.read(FORGOTTEN.name).collect() if self.delta.exists(FORGOTTEN.name) else []
-        return Forgotten(rows[0].salt, sorted(row.hash for row in rows)) if rows else Forgotten()
+        return Forgotten(
+            {salt: sorted({row.hash for row in rows if row.salt == salt}) for salt in {row.salt for row in rows}}
+        )
 
-    def publish(self, run: RunRecord, tables: Mapping[str, DataFrame]) -> RunRecord:
+    def add_forgotten(self, people: Forgotten) -> None:
+        known = set(self.forgotten().hashes) if people.hashes else set()
+        if rows := [
+            {"salt": salt, "hash": value} for salt, own in people.by_salt.items() for value in sorted(set(own) - known)
+        ]:
+            self.delta.create_schema()
+            self.delta.write(FORGOTTEN, small_frame(self.delta.spark, FORGOTTEN, rows), replacing=[])
+
+    def publish(
+        self, run: RunRecord, tables: Mapping[str, DataFrame], amendments: Mapping[str, Amendment] | None = None
+    ) -> RunRecord:
         # An earlier run, even one that was killed, may have written the same model's rows.
         recorded = {model_id for earlier in self.runs for model_id in earlier.model_ids}
         rewritten = run.model_ids if recorded.intersection(run.model_ids) else []
@@ -74,6 +87,8 @@ class Lake:
         def write(name: str) -> int:
             table = RESULTS[name]
             rows = tables[name].withColumn("run_id", F.lit(run.run_id))
+            if amendments and name in amendments and self.current and name in self.current.table_versions:
+                return self._amend(name, rows, amendments[name], run)
             replacing = rewritten if table.kept_by == "model_id" else [] if table.kept_by else None
             return self.delta.write(table, rows, replacing).version
 
@@ -83,6 +98,20 @@ class Lake:
         now = datetime.now(UTC)
         seconds = run.stage_seconds | {"publish": round((now - started).total_seconds(), 1)}
         return self.conclude(run.model_copy(update={"published_at": now, "stage_seconds": seconds}), versions)
+
+    def _amend(self, name: str, rows: DataFrame, amendment: Amendment, run: RunRecord) -> int:
+        table, current = RESULTS[name], self.require_current()
+        base = self.version(name, current)
+        stored = without_added_columns(table, self.delta.read(name, base))
+        rows, replaced = amendment(stored, rows, run.run_id)
+        if (
+            run.row_counts.people_forgotten == current.row_counts.people_forgotten
+            or "contractor_id" not in table.columns
+        ):
+            return self.delta.amend(table, rows, replaced, base).version
+        # People who were forgotten in another output, whose models this one uses, have not been erased here.
+        kept = stored.where(~replaced.eqNullSafe(True) & ~self.forgotten().includes(F.col("contractor_id")))
+        return self.delta.write(table, kept.unionByName(rows, allowMissingColumns=True)).version
 
     def claim(self, *added: RunRecord) -> None:
         """Takes the next turn to change the output. Any other change that is under way can then no longer conclude."""

@@ -23,7 +23,8 @@ class Published:
     def __init__(self, place: OutputLocation, spark: "SparkSession | None" = None) -> None:
         self.place, self._reader = place, open_reader(place, spark)
         rows = self._reader.rows("runs", None, None, {}).to_pylist() if self._reader.exists("runs") else []
-        run = published_run(read_runs(rows))
+        self.runs = read_runs(rows)
+        run = published_run(self.runs)
         if run is None:
             raise GigsignalError(f"Nothing is published in {place}. Start with `gigsignal run`.")
         self.run: RunRecord = run
@@ -36,6 +37,13 @@ class Published:
         except Exception:  # Delta has let that version go. After OPTIMIZE, a later one holds the same rows.
             rows = self._reader.rows(name, readable_version(self._reader, self.run, name), columns, among)
         return rows.to_pandas()
+
+    def metrics_by_run(self, runs: int) -> dict[str, pd.DataFrame]:
+        """The overall metrics of the published run and of those that led up to it, the latest first."""
+        earlier = self.runs[: self.runs.index(self.run)]
+        ids = [self.run.run_id, *(run.run_id for run in reversed(earlier) if run.status == "superseded")][:runs]
+        rows = self.table("metrics", run_id=ids)
+        return {run_id: rows[(rows.run_id == run_id) & rows.category.isna()] for run_id in ids}
 
     def parameters(self, model_id: str) -> dict[str, Any]:
         return json.loads(self.table("models", ["parameters"], model_id=[model_id]).parameters.iloc[0])

@@ -15,7 +15,7 @@ from gigsignal.kinds import KINDS
 from gigsignal.spark.tables import FORMAT
 
 _PACKAGES = ("gigsignal", "delta-spark", "petastorm", "torch", "gensim", "numba", "numpy", "pandas", "pyarrow", "scipy")
-_JSON_COLUMNS = ("settings", "versions", "row_counts", "stage_seconds", "table_versions")
+_JSON_COLUMNS = ("settings", "versions", "row_counts", "stage_seconds", "table_versions", "cleaned")
 
 
 class RunRecord(BaseModel, extra="allow"):
@@ -35,6 +35,10 @@ class RunRecord(BaseModel, extra="allow"):
     table_versions: dict[str, int] = {}
     format_version: int = FORMAT
     revision: int = 0
+    as_of: datetime | None = None
+    alerts: list[str] = []
+    changes: list[str] = []
+    cleaned: dict[str, Any] = {}
 
     @property
     def model_ids(self) -> list[str]:
@@ -63,7 +67,12 @@ def read_runs(rows: Iterable[Mapping[str, Any]]) -> list[RunRecord]:
             raise GigsignalError(
                 f"The output has format {row['format_version']}, and this gigsignal reads up to {FORMAT}. Upgrade it."
             )
-        runs.append(RunRecord.model_validate({**row, **{name: json.loads(row[name]) for name in _JSON_COLUMNS}}))
+        given = {
+            name: json.loads(value) if name in _JSON_COLUMNS else value
+            for name, value in row.items()
+            if value is not None
+        }
+        runs.append(RunRecord.model_validate(dict.fromkeys(f"{kind.name}_model_id" for kind in KINDS) | given))
     return sorted(runs, key=lambda run: (run.published_at or run.started_at, run.run_id))
 
 

@@ -36,7 +36,8 @@ def readable_version(reader: Reader, run: RunRecord, name: str) -> int:
         if not _MISSING_FILE.search(f"{error!r} {error}"):
             cause = f"Delta cannot read version {version}: {str(error).strip().splitlines()[0].rstrip('.')}"
         raise _lost(reader, run, name, f"a later write replaced them, and {cause}" if writes else cause) from error
-    if log_has_gap and not kept_by and writers - {run.run_id}:
+    # Run ids begin with their time, and a table may hold rows that earlier runs wrote.
+    if log_has_gap and not kept_by and max(writers, default="") > run.run_id:
         raise _lost(reader, run, name, f"a later write replaced them, and Delta's log has dropped version {recorded}")
     return version
 

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
     from gigsignal.inputs.market import Market
-    from gigsignal.models.stage import Stage
+    from gigsignal.models.results import Results, Rows
+    from gigsignal.models.stage import PublishedModel, Stage
+    from gigsignal.models.track import Track
     from gigsignal.settings.root import Settings
 
 
@@ -54,6 +56,18 @@ class ModelKind(ABC):
     @abstractmethod
     def audit(self, tables: Mapping[str, DataFrame], market: Market) -> dict[str, bool]:
         """Sentences that must be true of the tables before they are published, and whether each is."""
+
+    def complete(self, tables: Mapping[str, DataFrame], results: Mapping[str, Results]) -> dict[str, DataFrame]:
+        """Any of its tables that takes a column from another kind's, once all have scored."""
+        return {}
+
+    def judge(self, market: Market, previous: PublishedModel) -> Rows:
+        """The `live` rows of `metrics`: what the previous run published, against the outcomes that have come since."""
+        return []
+
+    def alerts(self, track: Track) -> list[str]:
+        """Sentences on what its figures show to be wrong."""
+        return []
 
     def define(self, function: str, identifier: str, context: FunctionContext) -> str:
         """The SQL that follows CREATE, for one of its `functions`."""

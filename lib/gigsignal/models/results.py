@@ -1,16 +1,19 @@
 """What a kind of model hands over for publishing."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 
 from gigsignal.numerics.digest import digest
 from gigsignal.spark.tables import FORMAT
 
 Rows = list[dict[str, Any]]
+Amendment = Callable[[DataFrame, DataFrame, str], tuple[DataFrame, Column]]
+"""Given a published table, a run's rows for it and that run's id: the rows to write, and which rows they replace."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Results:
     notes: list[str] = field(default_factory=list)
     flaw: str | None = None
     """How the model fell short of its baselines on validation, if it did."""
+    amendments: dict[str, Amendment] = field(default_factory=dict)
+    """For each of `frames` that does not replace the whole table."""
+    changes: list[str] = field(default_factory=list)
+    """Sentences on how much was redone."""
 
     @property
     def model(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -17,6 +18,17 @@ class PublishedModel:
     """Its row of `models`."""
     read: Callable[[str], DataFrame]
     """Opens a table as the published run left it."""
+    run_id: str
+    as_of: datetime | None
+    """That run's today."""
+    market: Market | None = None
+    """That run's clean input. If it is given, rows that no change since then reaches may stay as they are."""
+
+    @property
+    def was_trained_in_time(self) -> bool:
+        """False in a replay of a day that training had already seen."""
+        trained_as_of = self.row.get("trained_as_of")
+        return not (trained_as_of and self.as_of and datetime.fromisoformat(trained_as_of) > self.as_of)
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from gigsignal.inputs.tables import CLEAN_TABLES
 from gigsignal.spark.tables import Table
 
-RUN_ID = {"run_id": ("string", "The run that published the row")}
+RUN_ID = {"run_id": ("string", "The run that last wrote the row")}
 CONTRACTOR_ID = {"contractor_id": ("string", "The contractor")}
 MODEL_ID = {"model_id": ("string", "The model: a hash of its parameters")}
 POST_ID, CATEGORY, POSTED_AT = (CLEAN_TABLES["pools"].described(name) for name in ("post_id", "category", "posted_at"))
@@ -19,6 +19,7 @@ MODELS = Table(
         "merit": ("double", "On held-out data: log-likelihood gained on chance, or share of squared error saved"),
         "format_version": ("int", "The version of the layout"),
         "parameters": ("string", "Everything that scoring needs, as JSON"),
+        "trained_as_of": ("timestamp", "The as_of of the run that trained it"),
     },
     kept_by="model_id",
 )
@@ -31,7 +32,8 @@ METRICS = Table(
         "category": ("string", "Null for all categories together"),
         "split": (
             "string",
-            "train, validation, test, forward for the forward trial, or new for pools that training did not see",
+            "train, validation or test, forward for the forward trial, live for published predictions, new for pools "
+            "that training did not see, latest for what came since the previous run, or all",
         ),
         "metric": ("string", "What is measured"),
         "value": ("double", "The figure"),

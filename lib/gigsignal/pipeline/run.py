@@ -9,9 +9,10 @@ from functools import cached_property, partial, partialmethod
 from pathlib import Path
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import SparkSession
 
 from gigsignal.errors import InputError, PublishError, SettingsError
+from gigsignal.inputs.forgotten import Forgotten
 from gigsignal.inputs.given import Frame
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.plan import Plan, input_bytes, plan_inputs
@@ -21,13 +22,17 @@ from gigsignal.lake.lake import Lake
 from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord, package_versions
-from gigsignal.lake.tables import RESULTS
+from gigsignal.lake.shadow import open_models_source
 from gigsignal.models.kind import ModelKind
 from gigsignal.models.results import Results
 from gigsignal.models.stage import PublishedModel, Stage, StageContext
+from gigsignal.models.tables import METRICS
 from gigsignal.pipeline import console
-from gigsignal.pipeline.clean_stage import CleanStage, erase_clean_tables
+from gigsignal.pipeline.changes import describe_changes
+from gigsignal.pipeline.clean_stage import Cleaned, CleanStage, erase_clean_tables
 from gigsignal.pipeline.feasibility import feasibility
+from gigsignal.pipeline.gathering import gather_rows, gather_tables, published_models
+from gigsignal.pipeline.live import find_alerts, judge
 from gigsignal.pipeline.promotion import promote
 from gigsignal.pipeline.snapshot_guard import IF_MEANT, check_snapshot, with_peaks
 from gigsignal.pipeline.workspace import Workspace
@@ -50,17 +55,21 @@ def open_run(
     *,
     nightly: bool = False,
     continuing: bool = False,
+    full: bool = False,
 ) -> Iterator["Run"]:
     """A run whose stages can be called one by one. `frames` stand in for the input tables of their names.
 
-    A `nightly` run scores with the published models. A `continuing` one works on the input as `clean` last found it.
+    A `nightly` run scores with the published models: what has changed, or with `full` everything. A `continuing` one
+    works on the input as `clean` last found it.
     """
     place, frames = OutputLocation.of(settings), frames or {}
     _check_can_be_folders(settings)
     check_pages_are_ours(place)
     plans = {} if continuing and not (settings.names_input or frames) else plan_inputs(settings, frames)
     with spark_session(settings.spark_options(), input_bytes(plans), spark, catalog=settings.uses_catalog) as session:
-        run = Run(Lake.of(settings, session), settings, plans, frames, nightly=nightly, continuing=continuing)
+        run = Run(
+            Lake.of(settings, session), settings, plans, frames, nightly=nightly, continuing=continuing, full=full
+        )
         try:
             yield run
         except Exception:
@@ -80,23 +89,28 @@ class Run:
         *,
         nightly: bool,
         continuing: bool,
+        full: bool,
     ) -> None:
+        self._source = open_models_source(settings, lake.delta.spark, nightly=nightly) or lake
+        """The output that holds the published models."""
+        _check_not_before(settings, lake)
         if nightly:
-            settings = settings.inheriting(lake.require_current().settings)
+            settings = settings.inheriting(self._source.require_current().settings)
             plans = plan_inputs(settings, frames)
         self._recorded_settings = settings
         """What the user set. `shared_ids` stays unset here if it was inferred, because `forget` must not guess."""
         if nightly and settings.inputs.shared_ids is None:
-            inputs = settings.inputs.model_copy(update={"shared_ids": lake.require_current().row_counts.shared_ids})
-            settings = settings.model_copy(update={"inputs": inputs})
+            inferred = {"shared_ids": self._source.require_current().row_counts.shared_ids}
+            settings = settings.model_copy(update={"inputs": settings.inputs.model_copy(update=inferred)})
         self.spark, self.lake, self.settings = lake.delta.spark, lake, settings
         self.workspace = Workspace(self.spark, lake.place.work)
-        self._cleaning = CleanStage(self.spark, lake.place, self.workspace, settings, plans, frames, lake.forgotten())
+        self._cleaning = CleanStage(self.spark, lake.place, self.workspace, settings, plans, frames, self._forgotten())
         self._nightly, self._continuing, self._started = nightly, continuing, datetime.now(UTC)
+        self._compared_with = lake.current if nightly and not full else None
         self._failures: list[BaseException] = []
 
     def clean(self) -> Market:
-        return self._cleaned[0]
+        return self._cleaned.market
 
     def model_stage(self, name: str) -> Any:
         """The result of one of `MODEL_STAGES`, for a new model."""
@@ -113,9 +127,16 @@ class Run:
         return self._scored[0]
 
     def publish(self) -> RunRecord:
-        (results, notes), market = self._scored, self.clean()
+        (results, notes), market, current = self._scored, self.clean(), self.lake.current
         with console.stage("publish"), file_by_file(self.spark):
-            tables = _gather_tables(self.spark, market, results)
+            kinds = [kind for kind in KINDS if kind.name in results]
+            rows = gather_rows(results, market.as_of)
+            tables = gather_tables(self.spark, market, results, rows)
+            checked: dict[str, Any] = side_by_side(
+                {"audit": partial(audit, kinds, tables, market), "live": partial(judge, market, self._previous)}
+            )
+            metrics = rows["metrics"] + checked["live"]
+            tables["metrics"] = small_frame(self.spark, METRICS, metrics)
             # Spark's settings may hold credentials.
             settings = self._recorded_settings.model_dump(mode="json", exclude={"spark"})
             record = RunRecord(
@@ -123,13 +144,20 @@ class Run:
                 command="score" if self._nightly else "run",
                 started_at=self._started,
                 notes=[*notes, *(note for result in results.values() for note in result.notes)],
-                audit=audit([kind for kind in KINDS if kind.name in results], tables, market),
+                audit=checked["audit"],
+                as_of=market.as_of,
+                alerts=find_alerts(self.lake, results, metrics),
+                changes=list(describe_changes(market.funnel, results, current)),
+                cleaned=self._cleaned.record,
                 settings=settings | {"work_dir": self.lake.place.work_dir},
                 versions=package_versions() | {"spark": self.spark.version},
-                row_counts=with_peaks(market.funnel, self.lake.current, self.settings).without_examples(),
+                row_counts=with_peaks(market.funnel, current, self.settings).without_examples(),
                 stage_seconds=self.workspace.stage_seconds,
             ).with_models({name: result.model["model_id"] for name, result in results.items()})
-            record = self.lake.publish(record, tables)
+            amendments = {name: how for result in results.values() for name, how in result.amendments.items()}
+            if self._source is not self.lake:  # `forget` there cannot refuse this output's publishing.
+                self._check_nobody_was_forgotten()
+            record = self.lake.publish(record, tables, amendments)
         self.workspace.remove_unclaimed()
         self.workspace.release()
         return record
@@ -141,13 +169,37 @@ class Run:
         return published
 
     @cached_property
-    def _cleaned(self) -> tuple[Market, str]:
-        market, version = self._cleaning.run(continuing=self._continuing)
-        if self.lake.forgotten() != self._cleaning.forgotten:
+    def _cleaned(self) -> Cleaned:
+        cleaned = self._cleaning.run(continuing=self._continuing, compared_with=self._compared_with)
+        self._check_nobody_was_forgotten()
+        console.say(*cleaned.market.funnel.lines())
+        return cleaned
+
+    def _forgotten(self) -> Forgotten:
+        if self._source is not self.lake:
+            self.lake.add_forgotten(self._source.forgotten())
+        return self.lake.forgotten()
+
+    def _check_nobody_was_forgotten(self) -> None:
+        if self._forgotten() != self._cleaning.forgotten:
             erase_clean_tables(self.spark, self.lake.place)
             raise PublishError("Somebody was forgotten while this run read its input, so it stopped. Run it again.")
-        console.say(*market.funnel.lines())
-        return market, version
+
+    @cached_property
+    def _previous(self) -> dict[str, PublishedModel]:
+        """The models of this output's published run, by kind."""
+        return published_models(self.lake)
+
+    @cached_property
+    def _published(self) -> dict[str, PublishedModel]:
+        """The models to score with. Rows may stay only where this output's published run had the same model."""
+        own = {name: replace(model, market=self._cleaned.earlier) for name, model in self._previous.items()}
+        if self._source is self.lake:
+            return own
+        return {
+            name: own[name] if name in own and own[name].row["model_id"] == model.row["model_id"] else model
+            for name, model in published_models(self._source).items()
+        }
 
     @cached_property
     def _scored(self) -> tuple[dict[str, Results], list[str]]:
@@ -157,7 +209,7 @@ class Run:
             check_snapshot(market.funnel, current, self.settings)
         if self._nightly:
             notes = market.funnel.notes
-            models = {kind: model for kind in KINDS if (model := self._published_model(kind))}
+            models = {kind: model for kind in KINDS if (model := self._published.get(kind.name))}
             for kind, model in models.items():
                 self._check_can_score(kind, model)
             jobs = {kind.name: partial(self._score_with, kind, model) for kind, model in models.items()}
@@ -181,7 +233,7 @@ class Run:
 
     def _train_and_choose(self, kind: ModelKind) -> Results:
         def published() -> PublishedModel | None:
-            model = self._published_model(kind) if self.settings.keep_better_model else None
+            model = self._published.get(kind.name) if self.settings.keep_better_model else None
             # The input has passed its guard, so any column that it lacks was dropped on purpose.
             return model if model and not kind.missing_columns(self.clean(), model.parameters) else None
 
@@ -194,7 +246,7 @@ class Run:
         """The stage's result, and a name that changes whenever the result may have."""
         if published and stage.from_published:
             return stage.from_published(published), published.row["model_id"]
-        market, clean_version = self._cleaned
+        market, clean_version = self._cleaned.market, self._cleaned.name
         earlier = [self._run(need, published) for need in stage.needs]
         context, results = StageContext(market, self.settings, published), [result for result, _ in earlier]
 
@@ -207,16 +259,14 @@ class Run:
             step("working")
             stage.write(work, replace(context, progress=step), *results)
 
-        published_versions = published and (published.row["model_id"], self.lake.require_current().table_versions)
+        current = self.lake.current
+        published_versions = published and (
+            *(published.row["model_id"], published.run_id, published.market is None),
+            current and current.table_versions,
+        )
         key = clean_version, published_versions, [name for _, name in earlier], stage.settings(self.settings)
         work = self.workspace.stage(stage.name, key, fill)
         return stage.read(work, context, *results), work.name
-
-    def _published_model(self, kind: ModelKind) -> PublishedModel | None:
-        if not (model_id := self.lake.current and self.lake.current.model_id(kind.name)):
-            return None
-        rows = Published(self.lake.place, self.spark).table("models", model_id=[model_id])
-        return PublishedModel(rows.to_dict("records")[0], self.lake.read)
 
     def _check_can_score(self, kind: ModelKind, model: PublishedModel) -> None:
         if lost := kind.missing_columns(self.clean(), model.parameters):
@@ -242,12 +292,9 @@ def _check_can_be_folders(settings: Settings) -> None:
                 raise SettingsError(f"{name} {location} cannot be a folder, because {file} is a file.")
 
 
-def _gather_tables(spark: SparkSession, market: Market, results: Mapping[str, Results]) -> dict[str, DataFrame]:
-    """Every table that a run publishes. One that no model fills is empty."""
-    tables = {"pools": market.pools, "rejects": market.rejects}
-    for result in results.values():
-        tables |= result.frames
-    for name in RESULTS.keys() - tables.keys():
-        rows = [row for result in results.values() for row in result.rows.get(name, [])]
-        tables[name] = small_frame(spark, RESULTS[name], rows)
-    return tables
+def _check_not_before(settings: Settings, lake: Lake) -> None:
+    if settings.as_of and (published := lake.current and lake.current.as_of) and settings.as_of < published:
+        raise SettingsError(
+            f"as_of is {settings.as_of:%Y-%m-%d %H:%M}, but {lake.place} has reached {published:%Y-%m-%d %H:%M}. "
+            "Replay an earlier day into another --output. `score --models-from` can use this one's models there."
+        )

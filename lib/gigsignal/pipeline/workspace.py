@@ -29,9 +29,13 @@ _RECORD, _LAST_USE = "done.json", "last-use"
 
 
 @cache
-def _code_version() -> str:
+def code_version() -> str:
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))  # There are none if the package is a zip file.
     return digest([hashlib.sha256(path.read_bytes()).hexdigest() for path in sources] or version("gigsignal"))
+
+
+def _prefix(stage: str, key: Any) -> str:
+    return f"{stage}-{digest(key, code_version())}-"
 
 
 def _stamp() -> str:
@@ -63,10 +67,9 @@ class Workspace:
         usable: Callable[[WorkFolder], bool] = lambda _: True,
     ) -> WorkFolder:
         """A finished folder for this key, or else a new one, which `fill` is given with a function for its progress."""
-        prefix = f"{stage}-{digest(key, _code_version())}-"
-        if work := self.reuse(prefix, usable, "reused: its input and settings are unchanged"):
+        if work := self.finished(stage, key, usable):
             return work
-        name = f"{prefix}{_stamp()}"
+        name = f"{_prefix(stage, key)}{_stamp()}"
         work, started = WorkFolder(self._spark, f"{self.location}/{name}"), time.monotonic()
         self._claim_folder(work)
         try:
@@ -78,9 +81,12 @@ class Workspace:
                 storage.remove(work.location)
             raise
         self._seconds[name] = time.monotonic() - started
-        record = {"facts": work.facts, "schemas": work.schemas, "seconds": self._seconds[name], "code": _code_version()}
+        record = {"facts": work.facts, "schemas": work.schemas, "seconds": self._seconds[name], "code": code_version()}
         storage.write_bytes(f"{work.location}/{_RECORD}", json.dumps(record).encode())
         return work
+
+    def finished(self, stage: str, key: Any, usable: Callable[[WorkFolder], bool]) -> WorkFolder | None:
+        return self.reuse(_prefix(stage, key), usable, "reused: its input and settings are unchanged")
 
     def reuse(self, prefix: str, usable: Callable[[WorkFolder], bool], message: str) -> WorkFolder | None:
         """The latest usable folder that this version of the code has finished, among those whose names start so."""
@@ -91,7 +97,7 @@ class Workspace:
                 finished.append((name in self._seconds, float(last_use), name, json.loads(record)))
         for in_use, _, name, record in sorted(finished, reverse=True):
             work = WorkFolder(self._spark, f"{self.location}/{name}", record["facts"], record["schemas"])
-            if record["code"] != _code_version() or not usable(work):
+            if record["code"] != code_version() or not usable(work):
                 continue
             if not in_use:
                 self._claim_folder(work)
@@ -130,7 +136,7 @@ class Workspace:
 
     def _is_reusable(self, name: str) -> bool:
         record = f"{self.location}/{name}/{_RECORD}"
-        return storage.exists(record) and json.loads(storage.read_bytes(record)).get("code") == _code_version()
+        return storage.exists(record) and json.loads(storage.read_bytes(record)).get("code") == code_version()
 
     def _claim_folder(self, work: WorkFolder) -> None:
         storage.write_bytes(f"{work.location}/{self._claim}", b"")

@@ -6,7 +6,7 @@ from matplotlib.ticker import PercentFormatter
 from gigsignal.lake.published import Published
 from gigsignal.report.drawing import BLUE, GREY, canvas
 from gigsignal.report.measured import Measured
-from gigsignal.report.model_report import ModelReport
+from gigsignal.report.model_report import ModelReport, Trend, describe_split
 from gigsignal.report.page import bars
 from gigsignal.report.section import Section
 from gigsignal.report.verdicts import HIRING, HIRING_BASELINES, hiring_verdict
@@ -171,4 +171,6 @@ REPORT = ModelReport(
     summary_models=("dcm", "clm", *HIRING_BASELINES),
     summary_metrics={"top_1": "top-1", "top_3": "top-3", "log_likelihood": "log-lik."},
     example_query=lambda _: "SELECT * FROM bid_scores WHERE rank = 1 LIMIT 10",
+    trend=Trend("top_1", "first choice is the hire", ("dcm", "clm"), HIRING_BASELINES),
+    splitting=lambda stored: describe_split(stored["design"]["split"], "pools", "posts"),
 )

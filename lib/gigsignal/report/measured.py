@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 _SPLITS = ("forward", "test", "new", "validation", "train")
+_RECENT = {"live": "since the last run", "latest": "that closed since the last run"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,16 @@ class Measured:
         by_split = cls.of(metrics[metrics.split != split], unit) if split == "forward" else None
         return cls(split, int(counts[split]), metrics[metrics.split == split], by_split)
 
+    @classmethod
+    def recent(cls, metrics: pd.DataFrame, unit: str) -> "Measured | None":
+        """What a run measured on outcomes that came after training: live if it can, and otherwise in hindsight."""
+        counts = metrics[metrics.category.isna() & (metrics.metric == unit)].set_index("split").value
+        split = next((split for split in _RECENT if split in counts), None)
+        return cls(split, int(counts[split]), metrics[metrics.split == split]) if split else None
+
     def described(self, things: str) -> str:
+        if self.split in _RECENT:
+            return f"{self.count:,} {things} {_RECENT[self.split]}"
         if self.split == "forward":
             return f"the latest {self.count:,} {things}"
         return f"{self.count:,} {self.split} {things}"

@@ -2,12 +2,24 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from importlib import import_module
+from typing import Any, NamedTuple
 
 from gigsignal.lake.published import Published
 from gigsignal.report.measured import Measured
 from gigsignal.report.page import Verdict
 from gigsignal.report.section import Section
+
+
+class Trend(NamedTuple):
+    """The live figure to follow from run to run."""
+
+    metric: str
+    label: str
+    models: tuple[str, ...]
+    """The published one is the first of these that has the figure."""
+    baselines: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -25,10 +37,25 @@ class ModelReport:
     summary_metrics: Mapping[str, str]
     """Each metric's heading."""
     example_query: Callable[[Published], str]
+    trend: Trend | None = None
+    splitting: Callable[[Mapping[str, Any]], str] | None = None
+    """Says how the data was split, given the model's parameters."""
 
 
 def model_report(kind: str) -> ModelReport:
     return import_module(f"gigsignal.report.{kind}").REPORT
+
+
+def describe_split(split: Mapping[str, Any], things: str, drawn: str) -> str:
+    """A stored `Split`, in words. With a hash, whole units of the kind `drawn` go together."""
+    train, validation = split["train_end"], split["validation_end"]
+    if split["by"] == "hash":
+        return (
+            f"By a draw of {drawn}, {train:.0%} of the {things} trained it, {validation - train:.0%} validated it "
+            f"and {1 - validation:.0%} tested it."
+        )
+    first, second = (f"{datetime.fromtimestamp(hours * 3600, UTC):%d %B %Y}" for hours in (train, validation))
+    return f"The {things} up to {first} trained it, those up to {second} validated it, and later ones tested it."
 
 
 def family_of(published: Published, model_id: str) -> str:

@@ -68,6 +68,8 @@ class Page:
     verdicts: Sequence[Verdict] = ()
     notes: Sequence[str] = ()
     downloads: Sequence[str] = ()
+    alerts: Sequence[str] = ()
+    live_verdicts: Sequence[Verdict] = ()
 
     def html(self) -> str:
         environment = jinja2.Environment(

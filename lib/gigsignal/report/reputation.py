@@ -11,7 +11,7 @@ from matplotlib.transforms import Bbox
 from gigsignal.lake.published import Published
 from gigsignal.report.drawing import BLUE, GREY, canvas
 from gigsignal.report.measured import Measured
-from gigsignal.report.model_report import ModelReport
+from gigsignal.report.model_report import ModelReport, Trend, describe_split
 from gigsignal.report.page import bars
 from gigsignal.report.section import Section
 from gigsignal.report.verdicts import REPUTATION, REPUTATION_BASELINES, reputation_verdict
@@ -168,4 +168,6 @@ REPORT = ModelReport(
     summary_models=("hmm_w2v", *REPUTATION_BASELINES),
     summary_metrics={"r2": "R2", "mae": "MAE", "spearman": "rank corr."},
     example_query=_example_query,
+    trend=Trend("mae", "mean error", ("hmm_w2v",), REPUTATION_BASELINES),
+    splitting=lambda stored: describe_split(stored["model"]["split"], "contracts", "contractors"),
 )

@@ -1,11 +1,15 @@
 """A run's report. It reads only small tables, and holds nothing about any one person."""
 
+import json
+from datetime import date
+
 import pandas as pd
 
 from gigsignal.inputs.funnel import TRAINS, Funnel
 from gigsignal.kinds import KINDS
 from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord
+from gigsignal.report import live
 from gigsignal.report.measured import Measured
 from gigsignal.report.model_report import family_of, model_report
 from gigsignal.report.page import Page, Verdict, bars
@@ -13,6 +17,7 @@ from gigsignal.report.section import Section
 from gigsignal.settings.attributes import DROPPED
 
 _MOST_REASONS = 12
+_OVER_TIME = "From run to run"
 
 
 def run_page(published: Published) -> Page:
@@ -20,15 +25,16 @@ def run_page(published: Published) -> Page:
     metrics = published.table("metrics", run_id=[run.run_id])
     # This is a long list, which would push the rest of the page out of sight if it stood among the notes.
     dropped = [note for note in run.notes if note.startswith(DROPPED)]
-    parts = {
-        "The data": [_rows(funnel), _refusals(funnel), _pools(funnel), *(Section("Attributes", d) for d in dropped)]
-    }
-    answers = []
+    data = [_dates(published), _rows(funnel), _refusals(funnel), _pools(funnel)]
+    parts = {_OVER_TIME: live.changes(published), "The data": [*data, *(Section("Attributes", d) for d in dropped)]}
+    answers, recent, by_run = [], [], published.metrics_by_run(live.RUNS_SHOWN)
     for kind in KINDS:
         report = model_report(kind.name)
         if model_id := run.model_id(kind.name):
-            measured = Measured.of(metrics, report.unit)
-            answers.append(report.verdict(measured, family_of(published, model_id)))
+            measured, family = Measured.of(metrics, report.unit), family_of(published, model_id)
+            answers.append(report.verdict(measured, family))
+            recent += [report.verdict(own, family) for own in [Measured.recent(metrics, report.unit)] if own]
+            parts[_OVER_TIME] += live.trend(published, by_run, report)
             parts[report.title] = report.sections(published, model_id, measured)
         else:
             answers.append(_absent(report.question, kind.name, run))
@@ -36,7 +42,24 @@ def run_page(published: Published) -> Page:
     used = ", ".join(f"{count.used:,} {name}" for name, count in funnel.tables.items() if count.used)
     subtitle = f"{used}. Run {run.run_id}, published {run.published_at:%d %B %Y at %H:%M} UTC."
     notes = [note for note in run.notes if note not in [*dropped, *(answer.text for answer in answers)]]
-    return Page("gigsignal report", subtitle, parts, answers, notes)
+    parts = {title: sections for title, sections in parts.items() if sections}
+    return Page("gigsignal report", subtitle, parts, answers, notes, alerts=run.alerts, live_verdicts=recent)
+
+
+def _dates(published: Published) -> Section:
+    run, first = published.run, published.run.row_counts.first_day
+    text = "The input has no dates."
+    if run.as_of:
+        start = f" from {date.fromisoformat(first):%d %B %Y}" if first else ""
+        text = f"The data runs{start} to {run.as_of:%d %B %Y at %H:%M} UTC, which is this run's today."
+    models = published.table("models", model_id=run.model_ids)
+    for kind in KINDS:
+        for model in models[models.kind == kind.name].to_dict("records"):
+            if pd.notna(trained := model.get("trained_as_of")):
+                text += f" The {kind.name} model was trained on the data to {trained:%d %B %Y}."
+            if splitting := model_report(kind.name).splitting:
+                text += f" {splitting(json.loads(model['parameters']))}"
+    return Section("Dates and splits", text)
 
 
 def _absent(question: str, kind: str, run: RunRecord) -> Verdict:

@@ -20,15 +20,20 @@ NAMES = {
 HIRING_BASELINES = ("best_rated", "cheapest_bid", "chance")
 REPUTATION_BASELINES = ("bayesian_average", "running_mean")
 HIRING, REPUTATION = "Who will be hired?", "How good is a contractor?"
+_HIRING_OPENINGS = {"forward": "Fitted to earlier posts, the", "live": "As published at the time, the"}
+_REPUTATION_OPENINGS = {"forward": "Fitted to earlier ratings, it", "live": "As published at the time, it"}
+_FEWEST_RECENT = 20
+"""With fewer outcomes, the margin of error cannot be trusted."""
 
 
 def hiring_verdict(measured: Measured | None, family: str) -> Verdict:
     if measured is None:
         return Verdict(HIRING, "untested", "Not measured", "No pool has a rival and exactly one hire.")
     top = measured.by_model("top_1").value
+    family = family if family in top else "clm"  # A live figure may be an earlier model's.
     baseline, outcome, headline = _compare(measured, "top_1", HIRING_BASELINES)
     text = (
-        f"{'Fitted to earlier posts, the' if measured.split == 'forward' else 'The'} {NAMES[family]}'s first choice "
+        f"{_HIRING_OPENINGS.get(measured.split, 'The')} {NAMES[family]}'s first choice "
         f"was the hire in {top[family]:.1%} of {measured.described('pools')}, against {top[baseline]:.1%} for the "
         f"{NAMES[baseline]}."
     )
@@ -45,11 +50,11 @@ def reputation_verdict(measured: Measured | None, family: str) -> Verdict:
         return Verdict(REPUTATION, "untested", "Not measured", f"The {measured.split} ratings are all the same.")
     baseline, outcome, headline = _compare(measured, "r2", REPUTATION_BASELINES)
     text = (
-        f"{'Fitted to earlier ratings, it' if measured.split == 'forward' else 'It'} explains "
+        f"{_REPUTATION_OPENINGS.get(measured.split, 'It')} explains "
         f"{explained['hmm_w2v']:.1%} of the variance in the next rating over {measured.described('contracts')}, "
         f"against {explained[baseline]:.1%} for the {NAMES[baseline]}. {_caveat(outcome, 'reputation')}"
     )
-    if family != "hmm_w2v":
+    if family != "hmm_w2v" and measured.split != "live":
         text += f" So the published reputations are the {NAMES[family]}."
     table = _table(explained, family, "variance explained")
     table["mean error"] = [f"{error:.3f}" for error in measured.by_model("mae").value[table.index]]
@@ -64,6 +69,8 @@ def _compare(measured: Measured, metric: str, baselines: Collection[str]) -> tup
     points = f"{100 * abs(lead):.1f} points"
     if measured.split == "train":
         return best, "untested", "Not tested on unseen data"
+    if measured.split in ("live", "latest") and measured.count < _FEWEST_RECENT:
+        return best, "unclear", "Too few outcomes to judge yet"
     if low > 0:
         return best, "better", f"Beats its best baseline by {points}"
     if high < 0:

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
     from gigsignal.inputs.market import Market
-    from gigsignal.models.stage import Stage
+    from gigsignal.models.results import Rows
+    from gigsignal.models.stage import PublishedModel, Stage
+    from gigsignal.models.track import Track
     from gigsignal.settings.root import Settings
 
 
@@ -35,6 +37,16 @@ class Reputation(ModelKind):
         from gigsignal.reputation.stages import SCORE_CONTRACTORS
 
         return SCORE_CONTRACTORS
+
+    def judge(self, market: Market, previous: PublishedModel) -> Rows:
+        from gigsignal.reputation.live import judge
+
+        return judge(market, previous)
+
+    def alerts(self, track: Track) -> list[str]:
+        from gigsignal.reputation.live import alerts
+
+        return list(alerts(track))
 
     def define(self, function: str, identifier: str, context: FunctionContext) -> str:
         return definition(function, identifier, context)

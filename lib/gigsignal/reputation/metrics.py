@@ -51,6 +51,7 @@ def _accuracy(ratings: np.ndarray, ranks: np.ndarray, predicted: np.ndarray, gro
     unexplained, least, most = _share_of_variance(errors**2, ratings, groups)
     yield "r2", 1 - unexplained, 1 - most, 1 - least
     yield _mean("mse", errors**2, groups)
+    yield _mean("bias", errors, groups)
     yield _mean("mae", np.abs(errors), groups)
     a, b = ranks - np.median(ranks), stats.rankdata(predicted.round(9)) / len(ranks)
     b -= np.median(b)

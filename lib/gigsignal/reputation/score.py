@@ -35,8 +35,8 @@ from gigsignal.spark.sql_text import ddl, list_of
 from gigsignal.spark.work import Store
 
 ESTIMATES = "estimates"
-_MAX_MEASURED_CONTRACTS = 2_000_000
-_METRICS_SCHEMA = ddl(METRICS.types(*COLUMNS))
+MAX_MEASURED_CONTRACTS = 2_000_000
+METRICS_SCHEMA = ddl(METRICS.types(*COLUMNS))
 _IN_A_SKILL = ("expected_rating", "cautious_rating", "score", "uncertainty", "level_shift", "variance_explained")
 
 
@@ -78,8 +78,8 @@ def score_reputation(
 
 def _forward_trial(context: ContractsInContext, model: ReputationModel) -> pd.DataFrame:
     sample, calendar = context.sample(BLEND_CONTRACTS, model.split.seed), context.calendar
-    sample = sample.withColumn("group", _bootstrap_group(model))
-    return for_each_share(sample, 1, lambda rows: forward_trial(rows, calendar, model), _METRICS_SCHEMA)
+    sample = sample.withColumn("group", bootstrap_group(model))
+    return for_each_share(sample, 1, lambda rows: forward_trial(rows, calendar, model), METRICS_SCHEMA)
 
 
 def _estimates(context: ContractsInContext, market: Market, model: ReputationModel) -> DataFrame:
@@ -115,15 +115,15 @@ def _metrics(estimates: DataFrame, market: Market, model: ReputationModel) -> pd
         return measure(contracts, compared, baselines, scale)
 
     # Ranks need a split's contracts in one place, so a very large market is measured on a sample of its contractors.
-    share = _MAX_MEASURED_CONTRACTS / max(market.rows["contracts"], 1)
+    share = MAX_MEASURED_CONTRACTS / max(market.rows["contracts"], 1)
     return (
         estimates.where((F.col("earlier_tasks") > 0) & (uniform("contractor_id", model.split.seed, "metrics") < share))
-        .select("split", F.col("given_rating").alias("rating"), *PER_CONTRACT, *compared, _bootstrap_group(model))
+        .select("split", F.col("given_rating").alias("rating"), *PER_CONTRACT, *compared, bootstrap_group(model))
         .groupBy("split")
-        .applyInPandas(of_split, _METRICS_SCHEMA)
+        .applyInPandas(of_split, METRICS_SCHEMA)
         .toPandas()
     )
 
 
-def _bootstrap_group(model: ReputationModel) -> Column:
+def bootstrap_group(model: ReputationModel) -> Column:
     return F.floor(uniform("contractor_id", model.split.seed, "bootstrap") * GROUPS).alias("group")

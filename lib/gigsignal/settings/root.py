@@ -1,9 +1,10 @@
 """All the settings together, and the checks that span several of them."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from gigsignal.settings.attributes import ATTRIBUTES
 from gigsignal.settings.group import SettingsGroup, did_you_mean, dotted_items
@@ -30,6 +31,13 @@ class Settings(SettingsGroup):
     """Where work files go, and with `--schema` the report. The driver and executors must all reach it."""
     work_schema: str | None = None
     """With `--schema`: a `[catalog.]schema` for the clean tables, in place of that one. Each output needs its own."""
+    as_of: datetime | None = None
+    """The run's today (`--as-of`), in UTC unless it names a zone. Whatever is dated later has not happened yet. A plain
+    date means the start of that day. By default it is the input's latest event."""
+    models_from: str | None = None
+    """For `score`: another output, whose published models it scores with (`--models-from`)."""
+    models_from_schema: str | None = None
+    """The same, for an output in a `[catalog.]schema`."""
     seed: int = Field(0, ge=0, lt=2**31)
     """The same input and seed give the same splits, features and, to rounding on one device, scores."""
     max_reject_share: float = Field(0.05, ge=0, le=1)
@@ -42,6 +50,10 @@ class Settings(SettingsGroup):
     later runs are compared with this input."""
     keep_days: int = Field(35, ge=1)
     """For how many days a run can be restored by `rollback`. The tables keep replaced files for this long."""
+    keep_predictions_days: int = Field(90, ge=1, le=36_500)
+    """For how many days before `as_of` the table `predictions` keeps what was published."""
+    fail_on_alert: bool = False
+    """Whether `run` and `score` fail, after publishing, when there is an alert."""
     keep_better_model: bool = True
     """Whether a better published model stays when a retrained one fails to beat its baselines on validation."""
     train_on: Literal["auto", "driver", "executor"] = "auto"
@@ -53,11 +65,21 @@ class Settings(SettingsGroup):
     spark: dict[str, Any] = Field(default_factory=dict)
     """Spark's own settings, for a session that gigsignal starts: `--set spark.driver.memory=8g`."""
 
+    @field_validator("as_of")
+    @classmethod
+    def _in_the_past(cls, time: datetime | None) -> datetime | None:
+        time = time and time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+        if time and time > datetime.now(UTC) + timedelta(days=1):  # It is already tomorrow in some time zones.
+            raise ValueError("it is in the future")
+        return time
+
     @model_validator(mode="after")
     def _consistent(self) -> "Settings":
         own, problems = self.hiring.own_columns(), []
         if self.output and self.output_schema:
             problems.append("give --output or --schema, not both")
+        if self.models_from and self.models_from_schema:
+            problems.append("give models_from or models_from_schema, not both")
         if self.work_schema and not self.output_schema:
             problems.append("work_schema needs --schema. With --output, the clean tables lie among the work files.")
         for table in INPUT_TABLES.values():
@@ -84,7 +106,8 @@ class Settings(SettingsGroup):
 
     @property
     def uses_catalog(self) -> bool:
-        return bool(self.output_schema) or any(source.table or source.query for source in self._sources())
+        schema = self.output_schema or self.models_from_schema
+        return bool(schema) or any(source.table or source.query for source in self._sources())
 
     def inheriting(self, trained_with: Mapping[str, Any]) -> "Settings":
         """For scoring: the settings in `_INHERITED` are the training run's, unless they are given again."""

@@ -1,5 +1,6 @@
 """Delta tables through Spark. Only tables that carry gigsignal's mark are ever written."""
 
+import math
 import re
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import Column, DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
 from gigsignal.errors import PublishError
@@ -42,10 +43,16 @@ _ARROW_TYPES = {
 }
 
 
+Replacing = Sequence[str] | Column | None
+"""The stored rows that a write replaces: those with these values of `kept_by`, those that meet a condition, or all."""
+
+
 class Commit(NamedTuple):
     version: int
     token: str
     """Random text in the commit's metadata. A table that is dropped and made again repeats versions, but not tokens."""
+    is_own: bool = True
+    """False if the write changed nothing, so that this is an earlier commit."""
 
 
 class DeltaTables:
@@ -78,8 +85,7 @@ class DeltaTables:
     def properties(self, name: str) -> dict[str, str]:
         return dict(self.spark.sql(f"SHOW TBLPROPERTIES {self.place.identifier(name)}").collect())
 
-    def write(self, table: Table, rows: DataFrame, replacing: Sequence[str] | None = None, **options: str) -> Commit:
-        """The rows replace all others or, with `replacing`, those whose column `kept_by` holds one of these values."""
+    def write(self, table: Table, rows: DataFrame, replacing: Replacing = None, **options: str) -> Commit:
         token = secrets.token_hex(8)
         for attempt in range(1, _WRITE_ATTEMPTS + 1):
             try:
@@ -95,6 +101,23 @@ class DeltaTables:
                 if attempt == _WRITE_ATTEMPTS or not _CONFLICT.search(str(error)):
                     raise
         return self._own_commit(table, token, replaced_all=replacing is None, may_be_dropped="txnVersion" in options)
+
+    def amend(self, table: Table, rows: DataFrame, replaced: Column, base: int) -> Commit:
+        """Leaves the table as version `base`, but with these rows for those that meet the condition `replaced`.
+
+        Only the files that hold such rows are written, unless somebody has written the table since `base`.
+        """
+
+        def is_unchanged(before: float) -> bool:
+            later = self.operations(table.name, base + 1)
+            return not any(changes_rows(operation) for version, operation in later.items() if version < before)
+
+        if is_unchanged(math.inf):
+            commit = self.write(table, rows, replaced)
+            if is_unchanged(commit.version) and (commit.is_own or is_unchanged(math.inf)):
+                return commit
+        kept = without_added_columns(table, self.read(table.name, base)).where(~replaced.eqNullSafe(True))
+        return self.write(table, kept.unionByName(rows, allowMissingColumns=True))
 
     def history(self, name: str, commits: int = _COMMITS_SEARCHED) -> list[Row]:
         """The latest commits, the newest first."""
@@ -126,7 +149,7 @@ class DeltaTables:
         if self.place.schema and not self.spark.catalog.databaseExists(self.place.identifier()):
             self.spark.sql(f"CREATE SCHEMA IF NOT EXISTS {self.place.identifier()}")
 
-    def _commit(self, table: Table, rows: DataFrame, replacing: Sequence[str] | None, options: dict[str, str]) -> None:
+    def _commit(self, table: Table, rows: DataFrame, replacing: Replacing, options: dict[str, str]) -> None:
         identifier, written = self.place.identifier(table.name), table.extended(dict(rows.dtypes))
         rows = _conformed(rows, written)
         if not self.exists(table.name):
@@ -145,6 +168,8 @@ class DeltaTables:
             now, before = dict(rows.dtypes), dict(stored.dtypes)
             extras_changed = any(now.get(name) != before[name] for name in extra_columns(table, stored))
             writer.option("overwriteSchema", extras_changed).overwrite(F.lit(True))
+        elif isinstance(replacing, Column):
+            writer.overwrite(replacing)
         elif replacing:
             writer.overwrite(F.col(str(table.kept_by)).isin(list(replacing)))
         else:
@@ -170,7 +195,8 @@ class DeltaTables:
         # Delta records no commit for a write that neither adds nor removes a row.
         if may_be_dropped or (replaced_all and not self.read(table.name, history[0].version).isEmpty()):
             raise PublishError(f"Another run wrote to {table.name} in {self.place} meanwhile, so this one stopped.")
-        return Commit(history[0].version, next((commit.userMetadata for commit in writes_among(history)), token))
+        latest = next((commit.userMetadata for commit in writes_among(history)), token)
+        return Commit(history[0].version, latest, is_own=False)
 
     def _is_foreign(self, name: str) -> bool:
         if self.exists(name):
