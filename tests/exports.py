@@ -30,7 +30,7 @@ def cut(market, time):
 
 
 def with_mistakes(market, rng):
-    """Some rows are missing and some wrong. The next export has other mistakes, so these then look late or corrected."""
+    """Some rows are missing and some wrong. The next export has other mistakes, so these look late or corrected."""
     posts, bids, contractors, contracts = (
         market[name].copy() for name in ("posts", "bids", "contractors", "contracts")
     )

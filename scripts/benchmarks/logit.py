@@ -32,7 +32,7 @@ BIOGEME = pd.DataFrame(
 
 
 def fit(pools: Pools, attributes: list[str], scaling: str) -> tuple[float, list[dict]]:
-    survey = Survey.of([pools], attributes, sampled=False)
+    survey = Survey.of([pools], attributes)
     fitted = fit_logit(lambda epoch: [pools], survey, Recipe(scaling=scaling))
     return fitted.pooled.estimate.sums.log_likelihood, coefficient_rows(fitted, survey, "price")
 

@@ -2,7 +2,7 @@
 
     python scripts/benchmarks/scale.py [SECTION ...] [--folder DIR]
 
-stages     a run beside plain Spark SQL, a run on a tenth of the posts, and the nightly job (the default)
+stages     a run beside plain Spark SQL, and a run on a tenth of the posts (the default)
 commands   every other command and Python call, on 1,000 posts and on all
 skew       one country, category and contractor with most of the rows
 limits     input past the stated limits, under a memory cap
@@ -19,7 +19,7 @@ from pathlib import Path
 import scale_commands
 import scale_strain
 import scale_tuning
-from processes import Usage, gigsignal, heading, measure, row
+from processes import Usage, heading, measure, row
 from scale_markets import PAPER_POSTS, Markets
 
 
@@ -28,25 +28,21 @@ def stages(markets: Markets, peer: Path) -> None:
     plain = measure([sys.executable, peer, market, markets.scratch("plain")])
     markets.scratch("plain")
     small, full = markets.run(markets.tenth), markets.run(markets.posts)
-    score = "score", "--input", market, "--output", markets.output(markets.posts)
-    # Any change to the rules of cleaning stops the run's work files from being reused, as new data would.
-    unchanged, nightly = gigsignal(*score), gigsignal(*score, "--set=max_reject_share=0.04")
 
     def line(name: str, *usages: Usage | None) -> None:
-        tenth, whole, scoring = (usage or Usage() for usage in usages)
+        tenth, whole = (usage or Usage() for usage in usages)
         growth, share = whole.seconds / tenth.seconds, f"{whole.seconds / plain.seconds:.2f}"
-        row(name, tenth.seconds, whole.seconds, growth, share, whole.peak, whole.python_driver, scoring.seconds or "")
+        row(name, tenth.seconds, whole.seconds, growth, share, whole.peak, whole.python_driver)
 
     sizes = [f"{posts:,} posts, s" for posts in (markets.tenth, markets.posts)]
-    heading("stage", *sizes, "growth", "of plain SQL", "peak GiB", "Python driver, GiB", "`score`, s")
+    heading("stage", *sizes, "growth", "of plain SQL", "peak GiB", "Python driver, GiB")
     for name in full.stages:
-        line(name, *(usage.stages.get(name) for usage in (small, full, nightly)))
-    line("all", small, full, nightly)
+        line(name, *(usage.stages.get(name) for usage in (small, full)))
+    line("all", small, full)
     prepared = sum(full.stages[name].seconds for name in ("start", "clean", "features"))
     print(
         f"\nPlain SQL: {plain.seconds:.0f} s and {plain.peak:.1f} GiB. Start, clean and features are "
-        f"{plain.seconds / prepared:.2f}x as fast. `score` takes {nightly.seconds / full.seconds:.2f} of the run, "
-        f"and {unchanged.seconds / full.seconds:.2f} on unchanged input. "
+        f"{plain.seconds / prepared:.2f}x as fast. "
         f"On a tenth, the peak is {small.peak:.1f} GiB, and the Python driver's {small.python_driver:.1f}."
     )
 

@@ -8,7 +8,7 @@ import gigsignal
 from gigsignal import GigsignalError, load_settings
 from gigsignal.cli import main
 from gigsignal.hiring.whole_pools import without_bidders
-from gigsignal.inputs.forgotten import EMPLOYER_TAG, Forgotten, screen
+from gigsignal.inputs.forgotten import EMPLOYER_TAG, Forgotten, salted_hash, screen
 from gigsignal.lake.lake import Lake
 from gigsignal.simulate.market import simulate
 from outputs import file_contents, latest_rows, opened, read_market, traces, write_market
@@ -26,7 +26,7 @@ def test_a_mistyped_id_is_recorded_and_erases_nothing(spark, published, output, 
     assert before.keys() <= file_contents(output).keys()
     assert opened(output).run.table_versions == published.run.table_versions
     (row,) = latest_rows(output / "forgotten").itertuples()
-    assert row.hash == Forgotten(row.salt).hash("nobody")
+    assert row.hash == salted_hash(row.salt, "nobody")
 
 
 @pytest.mark.parametrize("options", [[], ["--contractor", "7", "--employer", ""]])
@@ -54,7 +54,7 @@ def test_a_pool_that_loses_bids_gets_the_status_that_it_now_deserves(spark):
 
 
 def test_a_text_files_cells_are_stored_without_the_forgotten(spark):
-    forgotten = Forgotten("salt", [Forgotten("salt").hash(key) for key in ("17", EMPLOYER_TAG + "18")])
+    forgotten = Forgotten({"salt": [salted_hash("salt", key) for key in ("17", EMPLOYER_TAG + "18")]})
     rows = [("17", "1", None), ("18", "17", None), ("2", "18", None), (None, None, "3;17.0;x"), (None, None, "3,170")]
     cells = spark.createDataFrame(rows, "contractor_id string, employer_id string, _broken string")
     emptied = (None, None, forgotten.hashes[0])

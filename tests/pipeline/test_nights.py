@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
-from exports import assert_same_tables, cut, with_closing_times, with_mistakes
-from outputs import latest_rows, opened, read_market, write_market
 
 import gigsignal
+from exports import assert_same_tables, cut, with_closing_times, with_mistakes
 from gigsignal import load_settings
+from outputs import latest_rows, opened, read_market, write_market
 
 pytestmark = pytest.mark.slow
 NIGHTS = 3

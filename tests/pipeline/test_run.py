@@ -83,7 +83,9 @@ def rescored(spark, simulated, published, tmp_path_factory):
     output = shutil.copytree(published.place.folder, folder / "output")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(periods, "bucket_count", lambda _: 6)
-        gigsignal.score(load_settings(input=shutil.copytree(simulated, folder / "input"), output=output), spark)
+        gigsignal.score(
+            load_settings(input=shutil.copytree(simulated, folder / "input"), output=output), spark, full=True
+        )
     return opened(output)
 
 

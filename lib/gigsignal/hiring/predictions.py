@@ -85,7 +85,7 @@ def _tally(rows: pa.Table, family: str, attributes: list[str]) -> pa.Table:
         rows.sort_by([("post_id", "ascending"), ("contractor_id", "ascending")]),
     )
     first, last = rows.filter(rows["is_first"]), rows.filter(rows["is_last"])
-    posts = first.take(np.unique(*codes(first["post_id"]), return_index=True)[1])
+    posts = first.take(np.unique(codes(first["post_id"])[0], return_index=True)[1])
     found = [
         *tally.chances("fill_probability", numbers(posts["fill_probability"]), numbers(posts["has_hired"])),
         *tally.chances("hire_probability", numbers(first["hire_probability"]), numbers(first["hired"])),

@@ -150,8 +150,8 @@ class _Cleaning:
         with reading(" or ".join(table.plan.origin for table in self.raw.values())):
             counts = side_by_side({name: marked[name].groupBy(IS_LATER).count().collect for name in self.raw})
         for name, rows in counts.items():
-            self.unread[name][LATER] = dict(rows).get(True, 0)
-            if dict(rows).keys() == {True}:
+            self.unread[name][LATER] = sum(count for is_later, count in rows if is_later)
+            if rows and all(is_later for is_later, _ in rows):
                 del self.raw[name]
         if not self.raw.keys() & {"bids", "contracts"}:
             raise InputError(f"The input has no bid and no contract by {as_of:%Y-%m-%d %H:%M} UTC, which is as_of.")

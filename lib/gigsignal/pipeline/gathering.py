@@ -27,7 +27,7 @@ def published_models(lake: Lake) -> dict[str, PublishedModel]:
         row | {"trained_as_of": row.get("trained_as_of") and row["trained_as_of"].isoformat()}
         for row in as_rows(stored)
     ]
-    return {row["kind"]: PublishedModel(row, read, run.run_id, run.as_of) for row in rows}
+    return {str(row["kind"]): PublishedModel(row, read, run.run_id, run.as_of) for row in rows}
 
 
 def gather_rows(results: Mapping[str, Results], as_of: datetime | None) -> dict[str, Rows]:

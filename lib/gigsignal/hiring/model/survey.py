@@ -31,16 +31,14 @@ class Survey:
     """A bounded sample of the pools, taken at even intervals."""
 
     @classmethod
-    def of(cls, blocks: Iterable[Pools], attributes: Sequence[str], sampled: bool = True) -> "Survey":
-        """The logit needs no sample. Without `sampled`, the samples are empty."""
+    def of(cls, blocks: Iterable[Pools], attributes: Sequence[str]) -> "Survey":
         categories: Counter[str] = Counter()
         both_missing = np.zeros((len(attributes), len(attributes)))
         price_range: PriceRange = {}
         sample = [Pools.of([], np.empty((0, len(attributes))))]
         stride = 1
         for chunk in regroup(blocks, _CHUNK_BIDS):
-            if sampled:
-                sample.append(chunk.take((categories.total() + np.arange(len(chunk))) % stride == 0))
+            sample.append(chunk.take((categories.total() + np.arange(len(chunk))) % stride == 0))
             if sum(len(part.values) for part in sample) > _LARGE_SAMPLE_BIDS:
                 sample, stride = [_every(2, Pools.concatenate(sample))], stride * 2
             categories.update(chunk.category.tolist())
