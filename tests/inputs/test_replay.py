@@ -41,5 +41,5 @@ def test_what_is_dated_after_as_of_has_not_happened(clean):
 
 def test_as_of_is_in_utc_and_not_in_the_future():
     assert load_settings(as_of="2020-03-01T02:00+02:00").as_of == load_settings(as_of="2020-03-01").as_of
-    with pytest.raises(SettingsError, match="as_of .* future"):
+    with pytest.raises(SettingsError, match=r"as_of .* future"):
         load_settings(as_of="2920-03-01")
