@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
     from gigsignal.inputs.market import Market
-    from gigsignal.models.stage import Stage
+    from gigsignal.models.results import Results, Rows
+    from gigsignal.models.stage import PublishedModel, Stage
+    from gigsignal.models.track import Track
     from gigsignal.settings.root import Settings
 
 _SUM_TOLERANCE = 1e-6
@@ -56,6 +58,23 @@ class Matching(ModelKind):
             "Each post's invitations go to different people, and are ranked without gaps": not misranked,
             "The probabilities of a post's invitations add up to 1 at most": not impossible,
         }
+
+    def complete(self, tables: Mapping[str, DataFrame], results: Mapping[str, Results]) -> dict[str, DataFrame]:
+        from gigsignal.matching.suggestions import with_expected_ratings
+
+        if "reputation" not in results or INVITATIONS.name not in results[self.name].frames:
+            return {}
+        return {INVITATIONS.name: with_expected_ratings(tables, results["reputation"].model["model_id"])}
+
+    def judge(self, market: Market, previous: PublishedModel) -> Rows:
+        from gigsignal.matching.live import judge
+
+        return judge(market, previous)
+
+    def alerts(self, track: Track) -> list[str]:
+        from gigsignal.matching.live import alerts
+
+        return list(alerts(track))
 
     def after_forgetting(self, tables: Mapping[str, DataFrame], contractor_ids: Sequence[str]) -> dict[str, DataFrame]:
         from gigsignal.matching.suggestions import without_gaps

@@ -1,6 +1,6 @@
 """Each open post's invitations, as of the market's today."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,7 @@ from gigsignal.matching.reasons import reasons
 from gigsignal.matching.retrieval import Retrieval, at, today
 from gigsignal.matching.tables import INVITATIONS
 from gigsignal.matching.trial import ranks_within_pools
+from gigsignal.reputation.lookup import expected_ratings
 from gigsignal.settings.matching import MatchingSettings
 from gigsignal.spark.sql_text import ddl
 
@@ -68,6 +69,14 @@ def within_limit(ranked: DataFrame, limit: int, top: int) -> DataFrame:
 
 def without_gaps(invitations: DataFrame) -> DataFrame:
     return invitations.withColumn("rank", F.row_number().over(Window.partitionBy("post_id").orderBy("rank")))
+
+
+def with_expected_ratings(tables: Mapping[str, DataFrame], reputation_model_id: str) -> DataFrame:
+    invitations, pair = tables[INVITATIONS.name], ["post_id", "contractor_id"]
+    rated = expected_ratings(invitations.select(*pair, "skills"), tables.__getitem__, reputation_model_id)
+    # Grouping shows Spark that the join adds no rows. It then skips the join for the audit, which reads no rating.
+    rated = rated.groupBy(*pair).agg(F.max("expected_rating").alias("expected_rating"))
+    return invitations.drop("expected_rating").join(rated, pair, "left")
 
 
 def bids_on(pools: DataFrame, market: Market) -> DataFrame:

@@ -3,9 +3,10 @@
 import pandas as pd
 
 from gigsignal.lake.published import Published
-from gigsignal.matching.tables import BASELINES, OPEN, PLACEMENTS, RANKER, RULE
+from gigsignal.matching.tables import BASELINES, OPEN, PLACEMENTS, RANKER, RULE, SAME_TEN
+from gigsignal.models.track import LIVE
 from gigsignal.report.measured import Measured
-from gigsignal.report.model_report import ModelReport
+from gigsignal.report.model_report import ModelReport, Trend, model_report
 from gigsignal.report.page import Verdict
 from gigsignal.report.section import Section
 from gigsignal.report.verdicts import NAMES, caveat, compare, comparison_table
@@ -28,6 +29,8 @@ def verdict(measured: Measured | None, family: str) -> Verdict:
     if measured is None:
         return Verdict(_QUESTION, "untested", "Not measured", "No post that hired has any history before it.")
     found = measured.by_model("top_10").value
+    if measured.split == LIVE:
+        return _live_verdict(measured, found)
     baseline, outcome, headline = compare(measured, "top_10", BASELINES)
     text = (
         f"From earlier history alone, the hire was among the first ten suggested for {found[family]:.1%} of "
@@ -39,6 +42,16 @@ def verdict(measured: Measured | None, family: str) -> Verdict:
     table = comparison_table(found, family, "hire in first ten")
     table["hire is first"] = [f"{share:.1%}" for share in measured.by_model("top_1").value[table.index]]
     return Verdict(_QUESTION, outcome, headline, text, table)
+
+
+def _live_verdict(measured: Measured, found: pd.Series) -> Verdict:
+    family = RANKER if RANKER in found else RULE  # It may be an earlier model's.
+    baseline, outcome, headline = compare(measured, "top_10", [SAME_TEN])
+    text = (
+        f"As published at the time, the first ten suggested held {found[family]:.1%} of the "
+        f"{measured.described('hires who bid')}, against {found[baseline]:.1%} for {NAMES[baseline]}."
+    )
+    return Verdict(_QUESTION, outcome, headline, text, comparison_table(found, family, "hire in first ten"))
 
 
 def sections(published: Published, model_id: str, measured: Measured | None) -> list[Section]:
@@ -68,6 +81,14 @@ def _reach(measured: Measured) -> Section:
     return Section("How many hires are within reach", text)
 
 
+def _example_query(published: Published) -> str:
+    """The summary shows the last kind's example. With no open post, another kind's says more."""
+    others = [kind for kind in ("reputation", "hiring") if published.run.model_id(kind)]
+    if others and not published.run.row_counts.open_posts:
+        return model_report(others[0]).example_query(published)
+    return "SELECT * FROM invitations WHERE rank <= 3 ORDER BY post_id, rank LIMIT 12"
+
+
 REPORT = ModelReport(
     title="Invitations",
     question=_QUESTION,
@@ -75,7 +96,8 @@ REPORT = ModelReport(
     verdict=verdict,
     sections=sections,
     summary_title="Invitations",
-    summary_models=(RANKER, *BASELINES),
+    summary_models=(RANKER, *BASELINES, SAME_TEN),
     summary_metrics={"top_1": "top-1", "top_5": "top-5", "top_10": "top-10"},
-    example_query=lambda published: "SELECT * FROM invitations WHERE rank <= 3 ORDER BY post_id, rank LIMIT 12",
+    example_query=_example_query,
+    trend=Trend("top_10", "hire in first ten", (RANKER, RULE), (SAME_TEN,)),
 )
