@@ -26,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-STAGES = ("clean", "features", "train", "fit", "candidates", "train_matching", "score", "publish", "report")
+STAGES = ("clean", "features", "train", "fit", "score", "publish", "report")
 _DEMO_POSTS = 10_000
 _ROWS_SHOWN = 1000
 _SHARED_OPTIONS = {

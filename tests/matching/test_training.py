@@ -27,15 +27,17 @@ def posts_that_hire_by(attribute, count, seed):
     return Posts(Pools.of([SIZE] * count, values.reshape(count * SIZE, -1), winner), Bidding(**bidding))
 
 
-def trained(count):
+def trained(count, *latest):
     train, validation = (posts_that_hire_by("week_bids", size, seed) for seed, size in enumerate((count, count // 4)))
-    return train_matching([train], [validation], MEMORY, 0, lambda _: None)
+    return train_matching([train], [validation], latest, MEMORY, 0, lambda _: None)
 
 
 def test_the_ranker_learns_what_the_rule_misses_and_the_trial_counts_every_post():
-    model = MatchingModel.from_dict(json.loads(json.dumps(trained(400).to_dict())))
-    assert (model.family, model.found_share) == (RANKER, pytest.approx(0.75, abs=0.01))
     later = posts_that_hire_by("week_bids", 200, seed=2)
+    tried, published = trained(400, later)
+    assert tried.ranker.to_dict() == trained(400)[0].ranker.to_dict() != published.ranker.to_dict()
+    model = MatchingModel.from_dict(json.loads(json.dumps(tried.to_dict())))
+    assert (model.family, model.found_share) == (RANKER, pytest.approx(0.75, abs=0.01))
     metrics = trial_metrics(model, [later], has_ratings=False)
     figures = {(row["model"], row["metric"]): row["value"] for row in metrics}
     promise = later.pools.values[:, 0].reshape(-1, SIZE)
@@ -50,6 +52,6 @@ def test_the_ranker_learns_what_the_rule_misses_and_the_trial_counts_every_post(
 
 
 def test_with_little_or_nothing_to_learn_from_the_rule_is_kept():
-    assert trained(40).family == RULE
-    assert train_matching([], [], MEMORY, 0, lambda _: None).family == RULE
+    assert [model.family for model in trained(40)] == [RULE, RULE]
+    assert train_matching([], [], [], MEMORY, 0, lambda _: None)[1].family == RULE
     assert verdict([], RULE) == (None, None)

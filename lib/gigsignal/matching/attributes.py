@@ -6,13 +6,15 @@ import numpy as np
 
 from gigsignal.hiring.model.scaling import per_bid, per_pool
 from gigsignal.matching.candidates import Candidates
-from gigsignal.matching.topics import TopicKind
+from gigsignal.matching.topics import FADING_SUMS, TopicKind
 
-_SHARES = ("hires", "recent_bids", "bids")
+_KINDS_OF_WORK = {"category": TopicKind.CATEGORY, "skill": TopicKind.SKILL, "skill_set": TopicKind.SKILL_SET}
+_OF_MARKET = ("hires", "recent_bids", "bids")
 ATTRIBUTES = (
     "promise",
-    *(f"{kind}_{name}" for kind in ("market", "category", "skill", "skill_set") for name in _SHARES),
-    *("employer_hires", "employer_bids", "skills_on_profile"),
+    *(f"{kind}_{name}" for kind in _KINDS_OF_WORK for name in (*FADING_SUMS, "all_hires", "focus", "evidence")),
+    *("employer_hires", "employer_bids", "typical_skill", "best_skill", "skills_on_profile"),
+    *(f"market_{name}" for name in _OF_MARKET),
     *("week_bids", "days_since_bid", "days_since_hire", "hire_rate", "all_bids", "rating"),
 )
 
@@ -23,8 +25,8 @@ _NEVER_DAYS = 1000
 
 def candidate_attributes(found: Candidates) -> np.ndarray:
     """[N, attributes], in the order of `ATTRIBUTES`. No value is ever missing."""
-    columns = dict([*_shares(found), *_record(found)])
-    return np.column_stack([columns[name] for name in ATTRIBUTES])
+    columns = dict([*_in_topics(found), *_in_single_skills(found), *_in_market(found)])
+    return np.array([columns[name] for name in ATTRIBUTES], np.float32).T
 
 
 def promise_of(values: np.ndarray) -> np.ndarray:
@@ -36,25 +38,42 @@ def categories(found: Candidates) -> np.ndarray:
     return found.posts["category_key"].fill_null("").to_numpy()
 
 
-def _shares(found: Candidates) -> Iterator[tuple[str, np.ndarray]]:
+def _in_topics(found: Candidates) -> Iterator[tuple[str, np.ndarray]]:
     yield "promise", _on_log_scale(found.promise)
-    for name in _SHARES:
-        shares = found.by_kind(f"{name}_share")
-        everybody = per_bid(found.totals[name][:, TopicKind.MARKET], found.sizes)
-        yield f"market_{name}", _on_log_scale(found.overall[f"market_{name}"] / (everybody + 1))
-        for kind in set(TopicKind) - {TopicKind.MARKET}:
-            yield f"{kind.name.lower()}_{name}", _on_log_scale(shares[:, kind])
-    yield "skills_on_profile", found.by_kind("on_profile")[:, TopicKind.SKILL]
+    shares = {name: found.by_kind(f"{name}_share") for name in FADING_SUMS}
+    hires, bids = found.by_kind("all_hires"), found.by_kind("all_bids")
+    for label, kind in _KINDS_OF_WORK.items():
+        yield from ((f"{label}_{name}", _on_log_scale(own[:, kind])) for name, own in shares.items())
+        yield f"{label}_all_hires", np.log1p(hires[:, kind])
+        yield f"{label}_focus", bids[:, kind] / (found.overall["market_all_bids"] + 1)
+        # It is the same for all of a post's candidates, and tells the network how far to trust their shares.
+        yield f"{label}_evidence", per_bid(np.log1p(found.totals["hires"][:, kind]), found.sizes)
+    for name in ("hires", "bids"):
+        yield f"employer_{name}", _on_log_scale(shares[name][:, TopicKind.EMPLOYER])
 
 
-def _record(found: Candidates) -> Iterator[tuple[str, np.ndarray]]:
+def _in_single_skills(found: Candidates) -> Iterator[tuple[str, np.ndarray]]:
+    """A mean share cannot tell somebody who has all of the skills from somebody who leads in one."""
+    places = found.kind == TopicKind.SKILL
+    holder, weight, best = found.holder[places], found.weight[places], np.zeros(len(found.ids))
+    share = _on_log_scale((found.in_topic["hires_share"] + found.in_topic["bids_share"])[places] / 2)
+    np.maximum.at(best, holder, share)
+    yield "best_skill", best
+    yield "typical_skill", np.bincount(holder, weight * share, len(best))
+    yield "skills_on_profile", np.bincount(holder, weight * found.in_topic["on_profile"][places], len(best))
+
+
+def _in_market(found: Candidates) -> Iterator[tuple[str, np.ndarray]]:
     own, sizes = found.overall, found.sizes
 
     def pool_sum(name: str) -> np.ndarray:
         return per_bid(per_pool(np.add, own[name].astype(float), sizes), sizes)
 
+    for name in _OF_MARKET:
+        everybody = per_bid(found.totals[name][:, TopicKind.MARKET], sizes)
+        yield f"market_{name}", _on_log_scale(own[f"market_{name}"] / (everybody + 1))
+    # These three compare the candidates with each other, so that an export which is some days old reads the same.
     yield "week_bids", _on_log_scale(own["week_bids"] / (pool_sum("week_bids") + 1e-6))
-    # Idle days count from the latest event among the candidates, so an export that is some days old reads the same.
     for name in ("days_since_bid", "days_since_hire"):
         days = own[name] - per_bid(per_pool(np.fmin, own[name], sizes), sizes)
         yield name, np.log1p(np.nan_to_num(days, nan=_NEVER_DAYS) / 7)

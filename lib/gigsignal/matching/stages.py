@@ -24,9 +24,9 @@ def _train(work: WorkFolder, context: StageContext, dataset: Dataset) -> None:
     def read(part: str) -> list[Posts]:
         return list(dataset.reader(lambda listed: listed.part == part)(0))
 
-    memory, seed = Memory(**dataset.work.facts["memory"]), context.settings.seed
-    model = train_matching(read("train"), read("validation"), memory, seed, context.progress)
-    trial = trial_metrics(model, read(FORWARD), has_ratings=context.market.has("contracts.rating"))
+    memory, seed, latest = Memory(**dataset.work.facts["memory"]), context.settings.seed, read(FORWARD)
+    tried, model = train_matching(read("train"), read("validation"), latest, memory, seed, context.progress)
+    trial = trial_metrics(tried, latest, has_ratings=context.market.has("contracts.rating"))
     work.facts = {"model": model.to_dict(), "trial": trial}
 
 

@@ -17,23 +17,35 @@ _NETWORK = NetworkRecipe(members=1, epochs=2)
 
 
 def train_matching(
-    train: Sequence[Posts], validation: Sequence[Posts], memory: Memory, seed: int, progress: Callable[[str], None]
-) -> MatchingModel:
-    """Keeps the rule if there is too little to learn from, or if the rule foresees the validation posts better."""
+    train: Sequence[Posts],
+    validation: Sequence[Posts],
+    latest: Sequence[Posts],
+    memory: Memory,
+    seed: int,
+    progress: Callable[[str], None],
+) -> tuple[MatchingModel, MatchingModel]:
+    """The forward trial's model, which never sees the `latest` posts, and the one to publish, which learns from them.
+
+    Both are the rule if there is too little to learn from, or if the rule foresees the validation posts better.
+    """
     from gigsignal.hiring.model.fit import fit_hiring
 
-    found = [bool(hires) for posts in (*train, *validation) for hires in posts.hires]
+    found = [bool(hires) for posts in (*train, *validation, *latest) for hires in posts.hires]
     rule = MatchingModel(memory, None, (sum(found) + 1) / (len(found) + 2))
-    taught, held_out = _choices(train), _choices(validation)
-    if sum(map(len, taught)) < _FEWEST_TRAINING_CHOICES or sum(map(len, held_out)) < _FEWEST_VALIDATION_CHOICES:
-        return rule
-    recipe = Recipe(seed, scaling="none", device="cpu", network=_NETWORK)
-    ranker = fit_hiring(lambda _: taught, lambda _: held_out, ATTRIBUTES, recipe, progress)
+    earlier, held_out = _choices(train), _choices(validation)
+    if sum(map(len, earlier)) < _FEWEST_TRAINING_CHOICES or sum(map(len, held_out)) < _FEWEST_VALIDATION_CHOICES:
+        return rule, rule
 
-    def fit(model: MatchingModel) -> float:
+    def fitted_to(choices: list[Pools]) -> MatchingModel:
+        recipe = Recipe(seed, scaling="none", device="cpu", network=_NETWORK)
+        ranker = fit_hiring(lambda _: choices, lambda _: held_out, ATTRIBUTES, recipe, progress)
+        return replace(rule, ranker=replace(ranker, coefficient_rows=[]))
+
+    def likelihood(model: MatchingModel) -> float:
         return sum(log_likelihood(model.choice_probabilities(pools), pools).sum() for pools in held_out)
 
-    return max(rule, replace(rule, ranker=replace(ranker, coefficient_rows=[])), key=fit)
+    tried = fitted_to(earlier)
+    return (tried, fitted_to(earlier + _choices(latest))) if likelihood(tried) > likelihood(rule) else (rule, rule)
 
 
 def _choices(blocks: Sequence[Posts]) -> list[Pools]:
