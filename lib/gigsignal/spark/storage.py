@@ -10,7 +10,18 @@ import fsspec
 
 from gigsignal.errors import SettingsError
 
-_HADOOP_SCHEMES = {r"^s3[an]://": "s3://", r"^dbfs:/+Volumes/": "/Volumes/", r"^dbfs:/+": "/dbfs/"}
+_HADOOP_SCHEMES = {
+    r"^s3[an]://": "s3://",
+    r"^abfss://": "abfs://",  # Both use TLS in Python, but fsspec knows the first only once adlfs is installed.
+    r"^dbfs:/+Volumes/": "/Volumes/",
+    r"^dbfs:/+": "/dbfs/",
+}
+_CLIENT_NEEDS = {
+    "s3": "the package s3fs, which the extra gigsignal[s3] installs",
+    "abfs": "the package adlfs, which the extra gigsignal[azure] installs",
+    "gs": "the package gcsfs, which the extra gigsignal[gcs] installs",
+    "hdfs": "Hadoop's library libhdfs, with JAVA_HOME, HADOOP_HOME and CLASSPATH set",
+}
 
 
 def absolute(location: str | Path) -> str:
@@ -46,9 +57,13 @@ def spark_glob(location: str) -> str:
 
 def filesystem(location: str) -> tuple[fsspec.AbstractFileSystem, str]:
     """The file system of a location, and its path there. Listings are never cached, because Spark writes there too."""
+    url = python_url(location)
     try:
-        return fsspec.core.url_to_fs(python_url(location), use_listings_cache=False)
-    except (ImportError, ValueError) as error:
+        return fsspec.core.url_to_fs(url, use_listings_cache=False)
+    except (ImportError, OSError) as error:  # pyarrow reports a missing libhdfs as an OSError.
+        needs = _CLIENT_NEEDS.get(url.partition(":")[0], "a client for this kind of storage")
+        raise SettingsError(f"Cannot reach {location}. Python needs {needs}. ({error.__cause__ or error})") from None
+    except ValueError as error:
         raise SettingsError(f"Cannot reach {location}: {error}") from None
 
 
@@ -75,7 +90,9 @@ def exists(location: str) -> bool:
 def read_bytes(location: str, start: int | None = None) -> bytes:
     """A negative `start` counts from the end."""
     files, path = filesystem(location)
-    return files.cat_file(path, start)
+    if start and start < 0:  # Not every file system counts from the end.
+        start = max(files.size(path) + start, 0)
+    return files.cat_file(path, start=start or None)
 
 
 def write_bytes(location: str, content: bytes) -> None:
