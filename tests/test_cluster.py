@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -7,8 +8,9 @@ import psutil
 import pytest
 
 from gigsignal.cli import STAGES
+from gigsignal.spark import storage
 from outputs import assert_same_results, opened, read_market
-from standalone import SPARK, bare_python, finish, free_port, kill, package, running, standalone_cluster, wait_for
+from standalone import ROOT, SPARK, bare_python, finish, free_port, kill, package, running, standalone_cluster, wait_for
 
 TO_ROUNDING = {"rtol": 1e-3, "atol": 1e-3}
 # Once half of a stage is done, Spark starts a second attempt at every task that is still running.
@@ -66,6 +68,18 @@ def test_speculation_losing_a_worker_and_training_on_an_executor_change_nothing(
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("amount", "visible"), [("0.25", 1), ("2", 2)])
+def test_one_executor_is_given_its_gpus_whatever_the_amount_for_each_task(amount, visible, tmp_path):
+    """Spark hands out the addresses that a discovery script prints, so this needs no real GPU."""
+    discovery = tmp_path / "discover.sh"
+    discovery.write_text("""#!/bin/sh\necho '{"name": "gpu", "addresses": ["0", "1"]}'""")
+    discovery.chmod(0o755)
+    script = [sys.executable, ROOT / "tests/visible_gpus.py", discovery, amount]
+    with running(script, tmp_path / "log", PYTHONPATH=ROOT / "lib", PYSPARK_PYTHON=sys.executable) as process:
+        assert f"The task sees {visible} GPUs" in finish(process, tmp_path / "log")
+
+
+@pytest.mark.slow
 def test_everything_can_be_on_s3_while_python_on_the_executors_has_no_credentials(
     light, simulated, published, tmp_path, monkeypatch
 ):
@@ -109,6 +123,7 @@ def test_everything_can_be_on_s3_while_python_on_the_executors_has_no_credential
             finish(process, log)
         assert "PYTHON_WORKER_FACTORY_SECRET" in keys
         assert not keys & access.keys()
+        assert storage.read_bytes("s3a://market/input/posts.parquet", -4) == b"PAR1"
         assert files.exists("market/output/report.html")
         assert any(name.endswith("blocks/_common_metadata") for name in files.find("market/output/_work"))
         assert_same_results(opened("s3a://market/output"), published, **TO_ROUNDING)

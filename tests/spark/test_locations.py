@@ -3,7 +3,7 @@ import pytest
 import gigsignal
 from gigsignal.errors import SettingsError
 from gigsignal.spark import storage
-from gigsignal.spark.session import spark_session, with_options
+from gigsignal.spark.session import read_option, spark_session, with_options
 
 
 @pytest.mark.parametrize(
@@ -12,6 +12,9 @@ from gigsignal.spark.session import spark_session, with_options
         ("/data/a b", "/data/a b", "file:/data/a b"),
         ("file:///data/", "/data", "file:/data"),
         ("s3a://bucket/data/", "s3://bucket/data", "s3a://bucket/data"),
+        ("abfss://box@store.example/data/", "abfs://box@store.example/data", "abfss://box@store.example/data"),
+        ("gs://bucket/data", "gs://bucket/data", "gs://bucket/data"),
+        ("hdfs:///data/", "hdfs:///data", "hdfs:///data"),
         ("/Volumes/main/data", "/Volumes/main/data", "dbfs:/Volumes/main/data"),
         ("/dbfs/data", "/dbfs/data", "dbfs:/data"),
         ("dbfs:/data", "/dbfs/data", "dbfs:/data"),
@@ -50,3 +53,10 @@ def test_a_callers_session_is_changed_only_in_what_results_depend_on_and_only_me
             assert dict(spark.conf.getAll.items() - before.items()) == {"spark.sql.session.timeZone": "UTC"}
         assert spark.conf.getAll == before
     assert not any("Checksum" in key for key in before)
+
+
+def test_a_setting_that_spark_refuses_does_not_keep_the_others_from_being_set(spark):
+    with with_options(spark, {"spark.sql.warehouse.dir": "fixed", "spark.sql.session.timeZone": "Asia/Tokyo"}):
+        assert read_option(spark, "spark.sql.warehouse.dir") != "fixed"
+        assert read_option(spark, "spark.sql.session.timeZone") == "Asia/Tokyo"
+    assert read_option(spark, "spark.task.resource.gpu.amount") is None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, TypeVar
 
 import numba
 
@@ -18,4 +18,11 @@ class Decorator(Protocol):
 
 def compiled(**options: Any) -> Decorator:
     """`numba.njit`, cached on disk wherever that is possible."""
-    return cast(Decorator, numba.njit(cache=_CAN_CACHE, nogil=True, **options))
+
+    def decorate(function: Function) -> Function:
+        try:
+            return numba.njit(function, cache=_CAN_CACHE, nogil=True, **options)
+        except RuntimeError:  # numba found no folder to write to, as in a read-only install with no home folder.
+            return numba.njit(function, nogil=True, **options)
+
+    return decorate

@@ -1,5 +1,6 @@
 """The SparkSession: the caller's where there is one, and otherwise one that gigsignal starts and stops."""
 
+import atexit
 import logging
 import os
 import shutil
@@ -65,11 +66,19 @@ def spark_session(
 def with_options(spark: SparkSession, options: Mapping[str, str]) -> Iterator[None]:
     with ExitStack() as restore:
         for key, value in options.items():
-            with suppress(PySparkException):  # serverless compute lets only a few be set
+            with suppress(PySparkException):  # serverless compute lets only a few be read or set
                 earlier = spark.conf.get(key, None)
                 spark.conf.set(key, value)
                 restore.callback(partial(spark.conf.set, value=earlier) if earlier else spark.conf.unset, key)
         yield
+
+
+def read_option(spark: SparkSession, key: str) -> str | None:
+    """None for a setting that is unset, or that serverless compute does not let a job read."""
+    try:
+        return spark.conf.get(key, None)
+    except PySparkException:
+        return None
 
 
 def file_by_file(spark: SparkSession) -> AbstractContextManager[None]:
@@ -79,9 +88,9 @@ def file_by_file(spark: SparkSession) -> AbstractContextManager[None]:
 
 
 def _start(options: dict[str, str], input_bytes: int | None, delta: bool, cleanup: ExitStack) -> SparkSession:
-    builder = SparkSession.Builder().appName("gigsignal")
     if "DATABRICKS_RUNTIME_VERSION" in os.environ:
-        return builder.getOrCreate()
+        return SparkSession.builder.getOrCreate()
+    builder = SparkSession.Builder().appName("gigsignal")
     # Spark logs a failed query as JSON, stack trace and all, before it raises.
     for logger in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
         logging.getLogger(logger).disabled = True
@@ -125,6 +134,9 @@ def _launch(builder: SparkSession.Builder, options: dict[str, str], delta: bool)
     if delta:
         packages = options.get("spark.jars.packages", "").split(",")
         builder = configure_spark_with_delta_pip(builder, list(filter(None, packages)))
+        # Spark downloads Delta's JARs into the home folder, which many containers lack.
+        if "spark.jars.ivy" not in options and not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111
+            builder = builder.config("spark.jars.ivy", _folder_until_exit())
     with tempfile.TemporaryFile("w+") as chatter:
         try:
             with _redirected(chatter.fileno()):
@@ -136,6 +148,13 @@ def _launch(builder: SparkSession.Builder, options: dict[str, str], delta: bool)
                 "Spark did not start. It needs Java 17 or later and, the first time, Maven Central for Delta's JARs.\n"
                 + "\n".join(last_lines or [str(error).splitlines()[0]])
             ) from error
+
+
+def _folder_until_exit() -> str:
+    """The JVM outlives a session, and a later session in this process needs the same JARs."""
+    folder = tempfile.mkdtemp(prefix="gigsignal-jars-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
 
 
 @contextmanager
