@@ -1,6 +1,8 @@
 from setuptools import find_packages, setup
 
 STAGES = ["clean", "features", "train", "fit", "score", "publish", "report"]
+# Petastorm also requires pyspark, which pip would install beside a cluster's own. So the wheel lists only these.
+PETASTORM_NEEDS = ["dill", "diskcache", "future", "packaging", "pyzmq", "six"]
 
 setup(
     name="gigsignal",
@@ -19,8 +21,6 @@ setup(
         "numba>=0.61",
         "numpy>=2.1",
         "pandas>=2.2,<3",
-        # 0.13.1 silently loses row groups, and the adapter is written against this release's internals.
-        "petastorm==0.12.1",
         "psutil>=5.9",
         "pyarrow>=18",
         "pydantic>=2.8",
@@ -31,18 +31,26 @@ setup(
         "threadpoolctl>=3.1",
         "torch>=2.7",
         "typer>=0.15",
+        *PETASTORM_NEEDS,
     ],
     extras_require={
         # Databricks brings its own Spark and Delta.
-        "spark": ["pyspark>=4.0.1,<=4.2.0", "delta-spark>=4.0.1,<4.5"],
+        "spark": [
+            "pyspark>=4.0.1,<=4.2.0",
+            "delta-spark>=4.0.1,<4.5",
+            # 0.13.1 silently loses row groups, and the adapter is written against this release's internals.
+            "petastorm==0.12.1",
+        ],
         "s3": ["s3fs"],
-        "test": ["build", "duckdb", "mypy", "pytest", "pytest-xdist", "ruff", "statsmodels", "types-PyYAML"],
+        "azure": ["adlfs"],
+        "gcs": ["gcsfs"],
+        "test": ["duckdb", "mypy", "pytest", "pytest-xdist", "ruff", "statsmodels", "types-PyYAML"],
         "deployment-test": ["databricks-bundles", "pyspark[connect]"],
         "slow-test": ["moto[server]", "s3fs"],
         "benchmark": ["jax", "lightgbm", "xlogit"],
     },
     entry_points={
         "console_scripts": ["gigsignal = gigsignal.cli:main"],
-        "gigsignal": [f"{name} = gigsignal.jobs:{name}" for name in [*STAGES, "run", "nightly"]],
+        "gigsignal": [f"{name} = gigsignal.jobs:{name}" for name in [*STAGES, "run", "nightly", "score_or_run"]],
     },
 )

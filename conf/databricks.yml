@@ -1,4 +1,4 @@
-# A Databricks bundle. From this folder: databricks bundle deploy --target dev
+# A Databricks bundle. docs/cluster.md has the steps to deploy it.
 bundle:
   name: gigsignal
 
@@ -9,25 +9,50 @@ artifacts:
   wheel:
     type: whl
     path: ..
-    build: python -m build --wheel
+    # The first line stops a deployment whose jobs would have no input. Any Python with pip can build the wheel.
+    build: |
+      test -n "${var.input}${var.config}" || { echo "Set the variable input, or config if it names tables."; exit 1; }
+      python3 -m pip wheel --no-deps --ignore-requires-python --wheel-dir dist .
 
 variables:
+  catalog:
+    description: An existing catalog, in which the bundle creates its schema. Required.
   input:
     description: A Volume folder with the input tables. Leave it empty if the settings file names tables.
     default: ""
   config:
     description: A settings file in the workspace or in a Volume.
     default: ""
-  schema:
-    description: The catalog.schema of the output tables.
-  work_dir:
-    description: A Volume folder for work files and the report.
+  schema_name:
+    description: The schema of the output tables. The dev target puts dev_ and your user name in front.
+    default: gigsignal
   cpu_node:
+    description: The default exists on AWS only.
     default: m6id.2xlarge
   gpu_node:
+    description: The node that trains the hiring model. The default exists on AWS only. A node without a GPU works too.
     default: g5.2xlarge
 
 resources:
+  schemas:
+    output:
+      catalog_name: ${var.catalog}
+      name: ${var.schema_name}
+      comment: The tables that gigsignal publishes.
+
+  # These and the jobs refer to the schema's resource, because development mode changes its name.
+  volumes:
+    work:
+      catalog_name: ${var.catalog}
+      schema_name: ${resources.schemas.output.name}
+      name: work
+      comment: The work files and the report of gigsignal.
+    exports:
+      catalog_name: ${var.catalog}
+      schema_name: ${resources.schemas.output.name}
+      name: exports
+      comment: A place for the input files and the settings file of gigsignal.
+
   jobs:
     training:
       name: gigsignal weekly training
@@ -43,13 +68,19 @@ resources:
             node_type_id: ${var.cpu_node}
             num_workers: 2
             data_security_mode: SINGLE_USER
+            init_scripts: &install_petastorm
+              - workspace:
+                  destination: ${workspace.file_path}/conf/install_petastorm.sh
         - job_cluster_key: gpu
           new_cluster:
-            spark_version: 17.3.x-gpu-ml-scala2.13
+            # With `kind`, Databricks chooses the ML runtime's GPU or CPU build from the node type.
+            kind: CLASSIC_PREVIEW
+            spark_version: 17.3.x-scala2.13
+            use_ml_runtime: true
+            is_single_node: true
             node_type_id: ${var.gpu_node}
             data_security_mode: SINGLE_USER
-            kind: CLASSIC_PREVIEW
-            is_single_node: true
+            init_scripts: *install_petastorm
       tasks:
         - &task
           task_key: clean
@@ -63,8 +94,8 @@ resources:
             parameters:
               - --input=${var.input}
               - --config=${var.config}
-              - --schema=${var.schema}
-              - --set=work_dir=${var.work_dir}
+              - --schema=${var.catalog}.${resources.schemas.output.name}
+              - --set=work_dir=/Volumes/${var.catalog}/${resources.schemas.output.name}/${resources.volumes.work.name}
         - <<: *task
           task_key: features
           depends_on: [{task_key: clean}]
@@ -100,19 +131,21 @@ resources:
       tasks:
         - <<: *task
           task_key: nightly
-          python_wheel_task: {<<: *call, entry_point: nightly}
+          python_wheel_task: {<<: *call, entry_point: score_or_run}
 
 targets:
+  # Development mode pauses the schedules, so these jobs run only when you start them.
   dev:
     mode: development
     default: true
-    variables:
-      schema: main.gigsignal_dev
-      work_dir: /Volumes/main/gigsignal_dev/work
   prod:
     mode: production
     workspace:
       root_path: /Workspace/Users/${workspace.current_user.userName}/.bundle/${bundle.name}/${bundle.target}
-    variables:
-      schema: main.gigsignal
-      work_dir: /Volumes/main/gigsignal/work
+    # Otherwise `bundle destroy`, or a change of catalog or name, would drop the tables and files.
+    resources:
+      schemas:
+        output: {lifecycle: {prevent_destroy: true}}
+      volumes:
+        work: {lifecycle: {prevent_destroy: true}}
+        exports: {lifecycle: {prevent_destroy: true}}

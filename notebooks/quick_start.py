@@ -1,7 +1,8 @@
 # Databricks notebook source
 # MAGIC %md
 # MAGIC # gigsignal on your own tables
-# MAGIC Install the wheel on the cluster. Name your tables in the widgets, and map any column that has another name.
+# MAGIC Install the wheel and Petastorm, as docs/cluster.md describes.
+# MAGIC Name your tables in the widgets, and map any column that has another name.
 
 # COMMAND ----------
 

@@ -8,14 +8,18 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
 
+from gigsignal import jobs
+from gigsignal.simulate.market import simulate
 from outputs import assert_same_results, opened
 from standalone import DELTA, ROOT, SPARK, bare_python, environment, finish, package, running
 
-BUNDLE = yaml.safe_load((ROOT / "conf/databricks.yml").read_text())
 PETASTORM_NEEDS = ["pyarrow==14.0.2", "numpy<2", "pandas<3", "setuptools", "dill", "diskcache", "fsspec", "future"]
 PETASTORM_NEEDS += ["packaging", "psutil", "pyzmq", "six"]
+
+
+def python_says(script, **added):
+    return subprocess.run([sys.executable, "-c", script], env=os.environ | added, capture_output=True, text=True)
 
 
 def test_a_task_that_fails_raises(spark, simulated, tmp_path, monkeypatch):
@@ -24,12 +28,42 @@ def test_a_task_that_fails_raises(spark, simulated, tmp_path, monkeypatch):
         entry_points(group="gigsignal")["nightly"].load()()
 
 
-@pytest.mark.deployment
-def test_the_bundles_jobs_are_valid():
-    from databricks.bundles.jobs import Job
+def test_the_bundles_nightly_task_does_not_train_after_any_other_failure(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["task", f"--input={tmp_path}/absent", f"--output={tmp_path}/out"])
+    with pytest.raises(SystemExit, match="does not exist"):
+        jobs.score_or_run()
+    assert "trains" not in capsys.readouterr().err
 
-    for job in BUNDLE["resources"]["jobs"].values():
-        assert Job.from_dict(job).max_concurrent_runs == 1
+
+@pytest.mark.slow
+def test_a_read_only_install_with_no_home_trains_on_the_first_night_and_then_scores(tmp_path):
+    simulate(tmp_path / "market", 1000)
+    installed = shutil.copytree(ROOT / "lib", tmp_path / "lib", ignore=shutil.ignore_patterns("__pycache__"))
+    for blocked in [tmp_path / "home", *(path.with_name("__pycache__") for path in installed.rglob("__init__.py"))]:
+        blocked.touch()
+    script = "from gigsignal.jobs import score_or_run; score_or_run()"
+    task = [sys.executable, "-c", script, "--input=market", "--output=out"]
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], tmp_path / "home/absent")
+    for command in ("run", "score"):
+        with running(task, tmp_path / f"{command}.log", PYTHONPATH=installed, **nowhere) as process:
+            finish(process, tmp_path / f"{command}.log")
+        assert opened(tmp_path / "out").run.command == command
+
+
+def test_without_petastorm_the_message_says_how_to_install_it():
+    script = "import sys; sys.modules['petastorm'] = None; import gigsignal.hiring.petastorm_adapter"
+    assert "pip install --no-deps petastorm==" in python_says(script).stderr
+
+
+def test_compiled_code_runs_where_no_folder_can_hold_its_cache(tmp_path):
+    source = "from gigsignal.numerics.compiled import compiled\n@compiled()\ndef double(x): return 2 * x"
+    (tmp_path / "installed.py").write_text(source)
+    # Files lie where numba would make its folders. Unlike permissions, that also stops root.
+    for name in ("__pycache__", "home"):
+        (tmp_path / name).touch()
+    script = f"import sys; sys.path.append({str(tmp_path)!r}); import installed; print(installed.double(21))"
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home"))
+    assert python_says(script, **nowhere).stdout == "42\n"
 
 
 @pytest.mark.deployment

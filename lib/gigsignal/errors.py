@@ -13,5 +13,9 @@ class InputError(GigsignalError):
     """The input cannot be read, or cannot be trusted."""
 
 
+class NothingPublishedError(GigsignalError):
+    """The command needs a published run, and the output has none."""
+
+
 class PublishError(GigsignalError):
     """The output was left as it was, because changing it would not be safe."""

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 
 from gigsignal.cli import main
+from gigsignal.errors import NothingPublishedError
 
 
 def _job(*command: str) -> Callable[[], None]:
@@ -19,3 +20,14 @@ publish = _job("stage", "publish")
 report = _job("stage", "report")
 run = _job("run")
 nightly = _job("score")
+
+
+def score_or_run() -> None:
+    """The bundle's nightly task. A new deployment has no models until its first training, so it then does a `run`."""
+    try:
+        return nightly()
+    except SystemExit as failure:
+        if not isinstance(failure.__context__, NothingPublishedError):
+            raise
+    print("Nothing is published yet, so this job trains the first models.", file=sys.stderr)
+    run()

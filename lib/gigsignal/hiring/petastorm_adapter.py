@@ -18,6 +18,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec.implementations.local import LocalFileSystem
 
+from gigsignal.errors import GigsignalError
+
 _METADATA_FILE = "_common_metadata"
 _KEYS = {"part": np.str_, "block": np.int64}
 _REMOVED_MODULES = {
@@ -31,6 +33,11 @@ try:
     from petastorm.codecs import NdarrayCodec
     from petastorm.etl import dataset_metadata
     from petastorm.workers_pool.thread_pool import ThreadPool
+except ModuleNotFoundError as error:
+    raise GigsignalError(
+        f"The hiring model needs Petastorm: {error}. "
+        "To install it without a second pyspark, run `pip install --no-deps petastorm==0.12.1`."
+    ) from error
 finally:
     for _name in _REMOVED_MODULES:
         del sys.modules[_name]

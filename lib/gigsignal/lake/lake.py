@@ -11,7 +11,7 @@ from functools import partial
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from gigsignal.errors import GigsignalError, PublishError
+from gigsignal.errors import NothingPublishedError, PublishError
 from gigsignal.inputs.forgotten import Forgotten
 from gigsignal.lake.functions import define_in_schema
 from gigsignal.lake.location import OutputLocation
@@ -45,7 +45,7 @@ class Lake:
 
     def require_current(self) -> RunRecord:
         if self.current is None:
-            raise GigsignalError(f"Nothing is published in {self.place}. Start with `gigsignal run`.")
+            raise NothingPublishedError(f"Nothing is published in {self.place}. Start with `gigsignal run`.")
         return self.current
 
     def read(self, name: str) -> DataFrame:
