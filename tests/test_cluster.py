@@ -63,20 +63,25 @@ def test_speculation_losing_a_worker_and_training_on_an_executor_change_nothing(
             said = finish(process, log)
     assert "Lost executor" in said
     assert "another attempt succeeded" in said
-    assert "Finished distributed training" in said
+    assert any("network: epoch" in log.read_text() for log in tmp_path.glob("*/app-*/*/stderr"))
     assert_same_results(opened(tmp_path / "out"), published, **TO_ROUNDING)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("amount", "visible"), [("0.25", 1), ("2", 2)])
-def test_one_executor_is_given_its_gpus_whatever_the_amount_for_each_task(amount, visible, tmp_path):
+def test_one_executor_is_given_its_gpus_whatever_their_amount(amount, visible, tmp_path, monkeypatch):
     """Spark hands out the addresses that a discovery script prints, so this needs no real GPU."""
     discovery = tmp_path / "discover.sh"
     discovery.write_text("""#!/bin/sh\necho '{"name": "gpu", "addresses": ["0", "1"]}'""")
     discovery.chmod(0o755)
-    script = [sys.executable, ROOT / "tests/visible_gpus.py", discovery, amount]
-    with running(script, tmp_path / "log", PYTHONPATH=ROOT / "lib", PYSPARK_PYTHON=sys.executable) as process:
-        assert f"The task sees {visible} GPUs" in finish(process, tmp_path / "log")
+    gpus = "-Dspark.worker.resource.gpu"
+    monkeypatch.setenv("SPARK_WORKER_OPTS", f"{gpus}.amount=2 {gpus}.discoveryScript={discovery}")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    with standalone_cluster(tmp_path, ["first"]) as cluster:
+        script = [sys.executable, ROOT / "tests/visible_gpus.py", cluster.url, amount]
+        with running(script, tmp_path / "log", PYTHONPATH=ROOT / "lib", PYSPARK_PYTHON=sys.executable) as process:
+            assert f"The task sees {visible} GPUs" in finish(process, tmp_path / "log")
+    assert "counting" in next(tmp_path.glob("first/app-*/*/stderr")).read_text()
 
 
 @pytest.mark.slow

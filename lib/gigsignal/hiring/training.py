@@ -17,6 +17,7 @@ from gigsignal.hiring.splits import FEWEST_TRIAL_POOLS
 from gigsignal.hiring.trial import as_in_trial
 from gigsignal.settings.recipe import Recipe
 from gigsignal.settings.root import Settings
+from gigsignal.spark.one_executor import run_on_one_executor
 from gigsignal.spark.session import read_option
 
 Progress = Callable[[str], None]
@@ -69,15 +70,11 @@ def _fit_somewhere(
 
     recipe = settings.hiring.recipe(settings.seed)
     executors_have_gpus = float(read_option(spark, "spark.task.resource.gpu.amount") or 0) > 0
-    use_their_gpu = executors_have_gpus and recipe.device != "cpu"
-    needs_executor = use_their_gpu and not torch.cuda.is_available()
+    needs_executor = executors_have_gpus and recipe.device != "cpu" and not torch.cuda.is_available()
     if settings.train_on == "driver" or (settings.train_on == "auto" and not needs_executor):
         return _fit(sources, attributes, recipe, progress)
-
-    from gigsignal.spark.one_executor import OneExecutor
-
     progress("training on an executor")
-    return OneExecutor(use_gpu=use_their_gpu).run(_fit, sources, attributes, recipe, print)  # type: ignore[return-value]
+    return run_on_one_executor(spark, lambda: _fit(sources, attributes, recipe, print))
 
 
 def _fit(sources: Sources, attributes: list[str], recipe: Recipe, progress: Progress) -> list[dict[str, Any]]:

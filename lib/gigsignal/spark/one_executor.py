@@ -1,12 +1,27 @@
-"""Runs a function that uses torch in one task on an executor, with the GPUs that Spark gives to that task."""
+"""Runs a function in one task on an executor, with the GPUs that Spark gives to that task.
 
-from pyspark.ml.torch.distributor import TorchDistributor
+TorchDistributor would do the same, but it fails unless `spark.task.resource.gpu.amount` is exactly 1.
+"""
+
+import os
+import pickle
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import pyarrow as pa
+from pyspark import TaskContext
+from pyspark.sql import SparkSession
+
+Result = TypeVar("Result")
 
 
-class OneExecutor(TorchDistributor):
-    def __init__(self, *, use_gpu: bool) -> None:
-        super().__init__(num_processes=1, local_mode=False, use_gpu=use_gpu)
+def run_on_one_executor(spark: SparkSession, function: Callable[[], Result]) -> Result:
+    def run(_: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        task = TaskContext.get()
+        if task and (gpus := task.resources().get("gpu")):
+            # Some cluster managers have set this already, and number the GPUs in their own way.
+            os.environ.setdefault("CUDA_VISIBLE_DEVICES", ",".join(gpus.addresses))
+        yield pa.record_batch({"result": [pickle.dumps(function())]})
 
-    def _get_num_tasks(self) -> int:
-        # TorchDistributor divides by `spark.task.resource.gpu.amount`, and fails on a fraction or on more than 1.
-        return 1
+    (row,) = spark.range(0, 1, numPartitions=1).mapInArrow(run, "result BINARY").collect()
+    return pickle.loads(row.result)
