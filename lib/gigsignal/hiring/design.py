@@ -14,7 +14,7 @@ from gigsignal.hiring.splits import Trial
 from gigsignal.history.earnings import typical_amounts
 from gigsignal.inputs.funnel import TRAINS
 from gigsignal.inputs.market import Market
-from gigsignal.models.splits import Split, hour_of
+from gigsignal.models.splits import Split, count_by, hour_of
 from gigsignal.settings.own_columns import OwnColumn
 from gigsignal.settings.root import Settings
 
@@ -92,11 +92,9 @@ def design_features(market: Market, settings: Settings) -> tuple[FeatureDesign, 
 
 
 def _longest_open_days(market: Market) -> float:
-    hours = (hour_of("settled_at") - hour_of("opened_at")).alias("hours")
-    settled = market.pools.where("has_settled AND size > 0")
-    spans = settled.groupBy(hours).count().dropna().toPandas().sort_values("hours")
+    spans = count_by(market.pools.where("has_settled AND size > 0"), hour_of("settled_at") - hour_of("opened_at"))
     covered = spans["count"].cumsum() >= _COVERED_SHARE * spans["count"].sum()
-    return float(spans.hours[covered].iloc[0]) / 24 if len(spans) else 0
+    return float(spans.hour[covered].iloc[0]) / 24 if len(spans) else 0
 
 
 def _common_labels(market: Market, column: OwnColumn) -> list[str]:

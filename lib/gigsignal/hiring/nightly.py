@@ -15,7 +15,7 @@ from gigsignal.models.results import Rows
 from gigsignal.models.splits import FORWARD
 from gigsignal.models.stage import PublishedModel
 from gigsignal.settings.group import SPLITS
-from gigsignal.spark.changed_posts import ChangedPosts
+from gigsignal.spark.changed_posts import ChangedPosts, on_posts
 from gigsignal.spark.work import WorkFolder
 
 _FILL_MODELS = [f"{name}_probability{when}" for name in ("fill", "hire") for when in ("", "_while_open")]
@@ -54,7 +54,6 @@ def moments_of_all_bids(
     stored, moved = published.parameters, [row for row in metrics if (row["model"], row["split"]) == ("drift", "all")]
     earlier = drift.moments_behind(moved, stored["profile"], published.market.rows["bids"])
     posts = pools.select(*changed.ids.columns).union(changed.ids)
-    redone = ChangedPosts.among(posts, published.market.pools, published.market.rows["bids"])
-    replaced = redone.own(published.read("bid_features").where(redone.covers("posted_at")))
+    replaced = on_posts(posts, "posted_at")(published.read("bid_features"))
     gone = drift.moments_of_features(replaced, stored["design"]["attributes"])
     return earlier.sub(gone, fill_value=0).add(described[drift.MOMENTS], fill_value=0)

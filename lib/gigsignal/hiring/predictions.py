@@ -51,11 +51,12 @@ def judge(market: Market, previous: PublishedModel) -> Rows:
         (has_settled_since & shows_fill()).alias("has_settled"),
         (F.col("hires") > 0).alias("has_hired"),
     )
+    pools = pools.where("was_decided OR has_settled")
     trained = previous.read("models").select("model_id", "trained_as_of")
     predictions = previous.read("predictions").join(F.broadcast(trained), "model_id", "left")
     predictions = predictions.where(~(F.col("trained_as_of") > F.col("as_of")).eqNullSafe(True))
     first = F.min(F.struct("as_of", "run_id")).over(Window.partitionBy("post_id"))["run_id"]
-    rows = predictions.join(pools.where("was_decided OR has_settled"), "post_id").withColumns(
+    rows = predictions.join(pools, "post_id").withColumns(
         {
             "is_last": (F.col("was_decided") & (F.col("run_id") == previous.run_id)).eqNullSafe(True),
             "is_first": (

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 from gigsignal.hiring.country import FOLDS, NO_FOLD
 from gigsignal.hiring.model.bidding import Use
 from gigsignal.inputs.funnel import TRAINS
-from gigsignal.models.splits import Split, hour_of, uniform
+from gigsignal.models.splits import Split, count_by, hour_of, uniform
 
 FEWEST_TRIAL_POOLS = 100
 _LATER_SHARE, _VALIDATION_SHARE = 0.2, 0.15
@@ -27,8 +27,7 @@ class Trial:
     @classmethod
     def plan(cls, pools: DataFrame) -> "Trial | None":
         """None if too few of these pools are dated."""
-        hours = pools.groupBy(hour_of("opened_at").alias("hour")).count().dropna().toPandas()
-        hours = hours.sort_values("hour", ascending=False)
+        hours = count_by(pools, hour_of("opened_at")).iloc[::-1]
         newest = hours["count"].cumsum().to_numpy()
         later = min(_LATER_SHARE * hours["count"].sum(), _MOST_LATER)
         if later < FEWEST_TRIAL_POOLS:

@@ -12,6 +12,7 @@ from gigsignal.history.profiles import BID_TIME, Profiles
 from gigsignal.inputs.market import Market
 from gigsignal.settings.input_tables import CONTRACTORS, CONTRACTS, SKILL_SEPARATOR
 from gigsignal.spark.buckets import bucket_count, hash_bucket, map_bucket_pairs
+from gigsignal.spark.changed_posts import on_posts
 
 _FROM_POST = ("post_category", "post_skills", "post_employer_id")
 _OUTCOME = ("hired", "pool_size", "pool_hires", "pool_decided_at")
@@ -30,7 +31,8 @@ def map_bidders(
     `of_bids` are further columns of the bids to pass on. `of_profiles` gives a name to each further column of profiles.
     With `posts`, only the bids on these are described, and only their bidders' histories are moved.
     """
-    bids = market.bids.select("post_id", "contractor_id", *_FROM_POST, *_OUTCOME, bid_time(), *of_bids)
+    described = market.bids if posts is None else on_posts(posts)(market.bids)
+    bids = described.select("post_id", "contractor_id", *_FROM_POST, *_OUTCOME, bid_time(), *of_bids)
     further = [F.col(column).alias(name) for name, column in of_profiles.items()]
     profiles = market.contractors.select(*CONTRACTORS.names, *further)
     profiles = profiles.withColumn("skills", F.array_join("skills", SKILL_SEPARATOR))
@@ -38,15 +40,14 @@ def map_bidders(
     records = market.contracts.select(*CONTRACTS.names, *_FROM_POST).unionByName(profiles, allowMissingColumns=True)
 
     is_partial = posts is not None
-    if posts is not None:
-        described = bids.join(posts.select("post_id"), "post_id", "left_semi")
-        bidders = market.bids.join(posts.select("post_id"), "post_id", "left_semi").select("contractor_id").distinct()
+    if is_partial:
+        bidders = described.select("contractor_id").distinct()
         # These rows have no post, which tells them from the bids to describe.
         entered = market.bids.where("pool_decided_at IS NOT NULL").select(
             "contractor_id", "post_category", "post_skills", *_OUTCOME
         )
         entered, records = (rows.join(bidders, "contractor_id", "left_semi") for rows in (entered, records))
-        bids = described.unionByName(entered, allowMissingColumns=True)
+        bids = bids.unionByName(entered, allowMissingColumns=True)
 
     def run(bids: pa.Table, records: pa.Table) -> pa.Table:
         own, entered = _by_post(bids) if is_partial else (bids, None)

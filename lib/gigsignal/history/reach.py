@@ -11,6 +11,7 @@ from gigsignal.history.profiles import BID_TIME
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.tables import PERIOD
 from gigsignal.settings.input_tables import CONTRACTS
+from gigsignal.spark.changed_posts import on_posts
 from gigsignal.spark.differences import differing
 from gigsignal.spark.work import Store
 
@@ -25,14 +26,7 @@ def reached_posts(earlier: Market, now: Market, store: Store) -> DataFrame:
     A change reaches its own post, and whatever a changed history leads to: later bids by the same contractor, and the
     same employer's posts that settle later. The passing of time reaches the open posts.
     """
-    shown = (
-        "post_id",
-        "posted_at",
-        "employer_id",
-        "settled_at",
-        (F.col("size") > 0).alias("has_bids"),
-        (F.col("hires") > 0).alias("has_hired"),
-    )
+    shown = "post_id", "posted_at", "employer_id", "settled_at", (F.col("size") > 0).alias("has_bids")
     changed = store(differing(earlier.pools.drop(PERIOD), now.pools.drop(PERIOD), shown), "changed_pools")
     since = store(_contractors_changed(earlier, now, changed), "changed_contractors")
     bids = now.bids.select("post_id", "contractor_id", F.col("post_posted_at").alias("posted_at"), bid_time())
@@ -50,10 +44,14 @@ def reached_posts(earlier: Market, now: Market, store: Store) -> DataFrame:
 
 def _contractors_changed(earlier: Market, now: Market, changed_pools: DataFrame) -> DataFrame:
     """For each contractor whose history or profile differs, `since` when. An undated event counts nowhere."""
+    on_changed = on_posts(changed_pools)
 
     def outcomes(market: Market) -> DataFrame:
-        bids = market.bids.join(changed_pools.select("post_id"), "post_id", "left_semi")
-        return bids.where("pool_decided_at IS NOT NULL").select("post_id", "contractor_id", *_IN_A_TRACK_RECORD)
+        return (
+            on_changed(market.bids)
+            .where("pool_decided_at IS NOT NULL")
+            .select("post_id", "contractor_id", *_IN_A_TRACK_RECORD)
+        )
 
     def events(rows: tuple[DataFrame, DataFrame], time: Column) -> DataFrame:
         return differing(*rows, ["contractor_id", time.alias("since")])

@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from gigsignal.errors import InputError
 from gigsignal.inputs.change_feed import FeedPosition, feed_position, posts_in_feed
 from gigsignal.inputs.closing import Closing
+from gigsignal.inputs.conversions import IS_RATED, converted_bids, converted_contracts, converted_posts
 from gigsignal.inputs.currencies import unconverted_currencies
 from gigsignal.inputs.earlier import EarlierClean
 from gigsignal.inputs.forgotten import Forgotten, erase
@@ -24,11 +25,21 @@ from gigsignal.inputs.own_posts import ids_seem_shared, set_own_aside
 from gigsignal.inputs.parse import no_value
 from gigsignal.inputs.periods import period_count, with_period
 from gigsignal.inputs.plan import plan_inputs
-from gigsignal.inputs.pools import check_career_lengths, count_pools, form_pools
+from gigsignal.inputs.pools import check_career_lengths, count_pools, form_pools, with_category
 from gigsignal.inputs.read import WANTED, RawTable, read_input
 from gigsignal.inputs.replay import IS_LATER, mark_later
 from gigsignal.inputs.rows import CONTENT, deduplicate, refuse, typed_rows
-from gigsignal.inputs.tables import CLEAN_TABLES, DIGEST, PERIOD, POST_DIGEST, REASON, ROW, ROW_STATUS, USED, WITHDRAWN
+from gigsignal.inputs.tables import (
+    CLEAN_TABLES,
+    DIGEST,
+    IS_USED,
+    PERIOD,
+    POST_DIGEST,
+    REASON,
+    ROW,
+    ROW_STATUS,
+    USED,
+)
 from gigsignal.inputs.tally import Tally, check_rejects, tally
 from gigsignal.inputs.timeline import Timeline, count_days
 from gigsignal.numerics.digest import digest
@@ -38,7 +49,6 @@ from gigsignal.settings.input_tables import (
     INPUT_TABLES,
     MAX_CONTRACTS_PER_CONTRACTOR,
     OUTCOME_TIMES,
-    SUB_RATINGS,
 )
 from gigsignal.settings.root import Settings
 from gigsignal.spark.buckets import spread
@@ -49,8 +59,6 @@ from gigsignal.spark.parallel import side_by_side
 from gigsignal.spark.work import Store
 
 _NO_POST = "post_id is not in posts, or its post was refused"
-_IS_RATED = f"coalesce(rating, {', '.join(SUB_RATINGS)}) IS NOT NULL"
-_IS_USED = f"{ROW_STATUS} = '{USED}'"
 
 
 def clean_market(
@@ -98,26 +106,27 @@ class _Cleaning:
         typed["bids"] = typed["bids"].withColumn(DIGEST, row_digest([CONTENT, "hired", ROW_STATUS, REASON, ROW]))
         if "posts" not in self.raw:
             named = typed["bids"].select("post_id", ROW_STATUS), typed["contracts"].select("post_id", ROW_STATUS)
-            typed["posts"] = _blank_rows(named[0].union(named[1]).where(_IS_USED).distinct(), "posts")
+            typed["posts"] = _blank_rows(named[0].union(named[1]).where(IS_USED).distinct(), "posts")
         rows = {name: self._deduplicated(name, table) for name, table in typed.items() if name != "bids"}
-        rows["posts"] = _converted_posts(rows["posts"])
+        rows["posts"] = converted_posts(rows["posts"])
         clean = side_by_side({name: partial(self._keep, name, rows[name]) for name in ("posts", "contractors")})
         self._check_rejects("posts", "contractors")
 
-        posts = clean["posts"].where(_IS_USED).withColumn(POST_DIGEST, row_digest(clean["posts"].columns))
+        posts = clean["posts"].where(IS_USED).withColumn(POST_DIGEST, row_digest(clean["posts"].columns))
         shared_ids = self._shared_ids(posts, parsed)
         closing = Closing(self._has("posts", "closed_at"), self.settings.hiring.open_days)
         contracts = self._joined("contracts", rows["contracts"], posts, shared_ids)
-        clean["contracts"] = self._keep("contracts", _converted_contracts(contracts))
-        ended = clean["contracts"].where(_IS_USED)
+        clean["contracts"] = self._keep("contracts", converted_contracts(contracts))
+        ended = clean["contracts"].where(IS_USED)
 
         def clean_bids(bids: DataFrame, their_posts: DataFrame) -> DataFrame:
             bids, ending = self._deduplicated("bids", bids), closing.with_first_end(their_posts, ended)
             bids = self._joined("bids", bids, ending, shared_ids, PERIOD, "closed_at", "_first_end")
-            return closing.with_outcome(_converted_bids(bids))
+            return closing.with_outcome(converted_bids(bids))
 
         position = FeedPosition(*feed, self._how_bids_are_read(timeline)) if feed else None
-        if earlier := self._comparable(closing, shared_ids):
+        earlier, changed = self._comparable(closing, shared_ids), None
+        if earlier:
             periods, changed = (
                 earlier.funnel.periods,
                 self._changed_posts(earlier, posts, ended, typed["bids"], position),
@@ -134,8 +143,13 @@ class _Cleaning:
         self._check_ids(clean)
         self._check_rejects("bids", "contracts")
         if "contracts" in self.tallies and self.tallies["contracts"].count.used > MAX_CONTRACTS_PER_CONTRACTOR:
-            check_career_lengths(clean["contracts"].where(_IS_USED))
-        clean["pools"] = self.store(form_pools(posts, clean["bids"], unconverted, closing, self._as_of()), "pools")
+            check_career_lengths(clean["contracts"].where(IS_USED))
+        form = partial(form_pools, unconverted=unconverted, closing=closing, as_of=(as_of := self._as_of()))
+        if earlier and changed and as_of and earlier.funnel.as_of and earlier.funnel.unconverted == unconverted:
+            pools = earlier.with_pools(form, posts, clean["bids"], changed, as_of)
+        else:
+            pools = form(posts, clean["bids"])
+        clean["pools"] = self.store(with_category(pools, clean["posts"].where(IS_USED)), "pools")
         funnel = self._funnel(*count_pools(clean["pools"]), shared_ids, unconverted)
         first_day = timeline.first_day and timeline.first_day.isoformat()
         return open_market(
@@ -199,7 +213,7 @@ class _Cleaning:
             self.formats[name] = detect_formats(frame, plan)
             rows = typed_rows(frame, plan, self.formats[name], self.settings)
             if name == "contracts":  # Without a rating the time means nothing, and exports often fill it with 0.
-                rows = rows.withColumn("rated_at", F.when(F.expr(_IS_RATED), F.col("rated_at")))
+                rows = rows.withColumn("rated_at", F.when(F.expr(IS_RATED), F.col("rated_at")))
             if name in EVENT_TIMES:
                 self.days[name] = count_days(rows, name)
         return rows
@@ -285,34 +299,6 @@ class _Cleaning:
             compared_by=self.compared_by,
             people_forgotten=len(self.forgotten.hashes),
         )
-
-
-def _converted_posts(posts: DataFrame) -> DataFrame:
-    rate = F.coalesce("exchange_rate", F.lit(1.0))
-    return posts.withColumns({name: F.col(name) * rate for name in ("budget_min", "budget_max")})
-
-
-def _converted_bids(bids: DataFrame) -> DataFrame:
-    """Sets withdrawn bids aside, and converts prices. A bid in another currency than its post's needs its own rate."""
-    in_own_currency = F.col("currency") != F.col("post_currency")
-    rate = F.coalesce("exchange_rate", F.when(in_own_currency, None).otherwise(F.col("post_exchange_rate")))
-    return bids.withColumns(
-        {
-            ROW_STATUS: F.when(F.expr(_IS_USED) & F.col("withdrawn"), WITHDRAWN).otherwise(F.col(ROW_STATUS)),
-            "price": F.col("price") * F.coalesce(rate, F.lit(1.0)),
-            "currency": F.coalesce("currency", "post_currency"),
-            "exchange_rate": rate,
-        }
-    )
-
-
-def _converted_contracts(contracts: DataFrame) -> DataFrame:
-    return contracts.withColumns(
-        {
-            "amount": F.col("amount") * F.coalesce("post_exchange_rate", F.lit(1.0)),
-            "rated_at": F.when(F.expr(_IS_RATED), F.coalesce("rated_at", "ended_at")),
-        }
-    )
 
 
 def _by_period(bids: DataFrame, periods: int) -> DataFrame:

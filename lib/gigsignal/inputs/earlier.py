@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import reduce
 
 from pyspark.sql import Column, DataFrame
@@ -10,7 +11,7 @@ from pyspark.sql import functions as F
 from gigsignal.inputs.change_feed import FeedPosition
 from gigsignal.inputs.funnel import Funnel
 from gigsignal.inputs.tables import BIDS_DIGEST, DIGEST, PERIOD, POST_DIGEST, REFUSED, ROW_STATUS, USED
-from gigsignal.spark.changed_posts import ChangedPosts
+from gigsignal.spark.changed_posts import ChangedPosts, on_posts
 from gigsignal.spark.differences import row_digest
 
 
@@ -67,6 +68,21 @@ class EarlierClean:
     def with_bids(self, bids: DataFrame, changed: ChangedPosts) -> DataFrame:
         """Stores all the bids, given the changed posts' alone."""
         return self.amend_bids(*changed.merged(self.tables["bids"], bids, "post_posted_at"))
+
+    def with_pools(
+        self,
+        form: Callable[[DataFrame, DataFrame], DataFrame],
+        posts: DataFrame,
+        bids: DataFrame,
+        changed: ChangedPosts,
+        as_of: datetime,
+    ) -> DataFrame:
+        """All the pools. Only those that have changed, or that time can have changed, are formed again."""
+        stored = self.tables["pools"].drop("category")
+        in_flux = stored.where(~F.col("has_settled") | (F.col("settled_at") > F.lit(as_of)))
+        again = in_flux.select(*changed.ids.columns).union(changed.ids)
+        formed = form(on_posts(again, "posted_at")(posts), on_posts(again)(bids))
+        return stored.join(again, "post_id", "left_anti").unionByName(formed)
 
     @property
     def feed(self) -> FeedPosition | None:

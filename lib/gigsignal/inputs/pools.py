@@ -59,15 +59,12 @@ def form_pools(
     # A budget says nothing about prices in another currency.
     comparable = F.coalesce(currency == F.col("bid_currency"), F.lit(True))
     budget = F.coalesce((F.col("budget_min") + F.col("budget_max")) / 2, "budget_min", "budget_max")
-    keyed = posts.select(*POSTS.names, PERIOD, POST_DIGEST, F.lower("category").alias("category_key"))
-    commonest_spelling = keyed.groupBy("category_key").agg(F.mode("category", deterministic=True).alias("spelled"))
     return (
-        keyed.join(counts, "post_id", "left")
-        .join(F.broadcast(commonest_spelling), "category_key", "left")
+        posts.select(*POSTS.names, PERIOD, POST_DIGEST)
+        .join(counts, "post_id", "left")
         .select(
             "post_id",
-            F.col("spelled").alias("category"),
-            "category_key",
+            F.lower("category").alias("category_key"),
             "skills",
             F.when(comparable, F.col("budget_min")).alias("budget_min"),
             F.when(comparable, budget).alias("budget"),
@@ -86,6 +83,13 @@ def form_pools(
             has_settled.alias("has_settled"),
         )
     )
+
+
+def with_category(pools: DataFrame, posts: DataFrame) -> DataFrame:
+    """Adds `category`, in its commonest spelling."""
+    by_key = posts.groupBy(F.lower("category").alias("category_key"))
+    spelled = by_key.agg(F.mode("category", deterministic=True).alias("category"))
+    return pools.join(F.broadcast(spelled), "category_key", "left")
 
 
 def count_pools(pools: DataFrame) -> tuple[dict[str, int], int]:

@@ -6,6 +6,7 @@ from gigsignal.spark.tables import Columns, Table
 ROW_STATUS, REASON, ROW, PERIOD = "_status", "_reason", "_row", "_period"
 DIGEST, POST_DIGEST, BIDS_DIGEST = "_digest", "_post_digest", "_bids_digest"
 USED, REFUSED, WITHDRAWN, OWN_POST = "used", "refused", "withdrawn", "own_post"
+IS_USED = f"{ROW_STATUS} = '{USED}'"
 BROKEN_LINE = "the line is broken, or has too few or too many cells"
 
 OWN_COLUMN = "From hiring.extra_features"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
@@ -31,8 +32,7 @@ class Split:
     def plan(cls, rows: DataFrame, time: str, by: SplitBy, shares: Shares, seed: int) -> "Split":
         ends = [shares[0], shares[0] + shares[1]]
         if by == "time":
-            # Counted by the hour: exact, unlike an approximate quantile, and bounded by the calendar.
-            hours = rows.groupBy(hour_of(F.col(time)).alias("hour")).count().dropna().toPandas().sort_values("hour")
+            hours = count_by(rows, hour_of(time))
             if hours.empty:
                 raise InputError(f"split_by: time needs {time}, and no row has it. Use split_by: hash.")
             reached = hours["count"].cumsum() / hours["count"].sum()
@@ -47,6 +47,11 @@ class Split:
             .when(position < self.validation_end, "validation")
             .when(position.isNotNull(), "test")
         )
+
+
+def count_by(rows: DataFrame, hour: Column) -> pd.DataFrame:
+    """`count` by rising `hour`. It gives exact quantiles, and its size is bounded by the calendar."""
+    return rows.groupBy(hour.alias("hour")).count().dropna().toPandas().sort_values("hour")
 
 
 def hour_of(time: Column | str) -> Column:

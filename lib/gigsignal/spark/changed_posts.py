@@ -5,6 +5,7 @@ grow without end nor pile up. Delta's MERGE would mix the spans that it touches.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import reduce
@@ -21,6 +22,14 @@ _CROWDED = 4
 """A span with this many times the usual number of posts gets a further file."""
 _UNDATED = -(2**31)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def on_posts(posts: DataFrame, time: str = "post_posted_at") -> Callable[[DataFrame], DataFrame]:
+    """A function that keeps a table's rows on these posts. Delta skips the files from before the earliest of them."""
+    first, undated = posts.agg(F.unix_micros(F.min("posted_at")), F.count_if(F.isnull("posted_at"))).collect()[0]
+    is_recent = F.lit(False) if first is None else F.col(time) >= F.lit(_EPOCH + timedelta(microseconds=first))
+    is_near = is_recent | F.isnull(time) if undated else is_recent
+    return lambda rows: rows.where(is_near).join(posts.select("post_id"), "post_id", "left_semi")
 
 
 @dataclass(frozen=True)
@@ -55,7 +64,7 @@ class ChangedPosts:
         """All the rows of the changed spans, from the `stored` table and the posts' new `rows`, and their condition."""
         if not self.files:
             return rows, F.lit(False)
-        is_replaced = self.covers(time)
+        is_replaced = self._covers(time)
         kept = self._joined(stored.where(is_replaced), "left_anti")
         places, count = [], 0
         for span, files in self.files.items():
@@ -66,7 +75,7 @@ class ChangedPosts:
         together = kept.unionByName(rows, allowMissingColumns=True)
         return spread(together, file, count).select(*together.columns), is_replaced
 
-    def covers(self, time: str) -> Column:
+    def _covers(self, time: str) -> Column:
         """Whether a row lies in a changed span. Delta can tell this of a whole file, from its log."""
         conditions = [F.col(time).isNull()] if _UNDATED in self.files else []
         dated = sorted(self.files.keys() - {_UNDATED})
