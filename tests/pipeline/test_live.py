@@ -98,7 +98,10 @@ def test_a_collapse_raises_an_alert_on_the_first_night(spark, market, trained, o
     page = (output / "report.html").read_text()
     assert page.index("accuracy has fallen") < page.index("Live results") < page.index("When the models were trained")
     assert opened(output).table("predictions").run_id.nunique() == 2
-    gigsignal.rollback(settings, spark)
+    if not was_open:
+        with pytest.raises(AlertError, match="since the last run"):
+            gigsignal.score(settings, spark, **collapsed)
+    gigsignal.rollback(settings, spark, to=opened(trained).run.run_id)
     assert set(latest_rows(output / "predictions").run_id) == {opened(trained).run.run_id}
 
 

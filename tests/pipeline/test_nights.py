@@ -45,7 +45,7 @@ def test_any_nights_give_the_tables_of_a_full_rescore(spark, simulated, tmp_path
     settings = load_settings(input=folder, output=tmp_path / "output")
     gigsignal.run(settings, spark)
     for night in range(NIGHTS):
-        day += pd.Timedelta(days=int(rng.integers(1, 30)))
+        day += pd.Timedelta(days=int(rng.integers(1, 30)) * (night != seed))  # One night brings only corrections.
         export()
         if night == NIGHTS - 1:
             gigsignal.rollback(settings, spark)

@@ -30,10 +30,14 @@ def find_changes(work: WorkFolder, earlier: Market, now: Market, design: Feature
 
 
 def pools_to_describe(pools: DataFrame, changed: ChangedPosts) -> DataFrame:
-    """The changed pools, and the others that training did not see, on which the figures for `new` are measured."""
+    """The changed pools, the open ones for `predictions`, and those on which the figures for `new` are measured."""
     reached = changed.ids.select("post_id", F.lit(True).alias("is_reached")).distinct()
     is_unseen = F.col("is_new") | (has_winner() & F.isnull("split")) | (shows_fill() & F.isnull("fill_split"))
-    return pools.join(reached, "post_id", "left").where(F.col("is_reached") | is_unseen).drop("is_reached")
+    return (
+        pools.join(reached, "post_id", "left")
+        .where(F.col("is_reached") | F.col("is_open") | is_unseen)
+        .drop("is_reached")
+    )
 
 
 def published_metrics(published: PublishedModel) -> Rows:

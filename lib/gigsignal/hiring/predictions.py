@@ -39,8 +39,6 @@ def judge(market: Market, previous: PublishedModel) -> Rows:
     The last would flatter the chances all told, because a post that is about to lapse is known to be.
     """
     earlier = previous.read("pools")
-    if "is_open" not in earlier.columns:  # Format 1 kept no predictions.
-        return []
     was_open = earlier.where("is_open AND split IS NULL AND fill_split IS NULL").select(
         "post_id", F.lit(True).alias("was_open")
     )

@@ -100,8 +100,8 @@ def _predictions(block: PoolBlock, scored: pa.Table, fill: pa.Array, attributes:
     rows = np.flatnonzero(~np.isnan(block.bidding.days_open)[pool])
     columns = {name: scored[name].take(rows) for name in scored.column_names}
     columns |= {"post_id": block.posts["post_id"].take(pool[rows]), "fill_probability": fill.take(pool[rows])}
-    columns |= dict.fromkeys(tallies.RULE_ATTRIBUTES, pa.nulls(len(rows), pa.float64()))
-    columns |= to_features(attributes, block.values[rows])
+    features, unused = to_features(attributes, block.values[rows]), pa.nulls(len(rows), pa.float64())
+    columns |= {name: features.get(name, unused) for name in tallies.RULE_ATTRIBUTES}
     return pa.table({name: columns[name] for name in _PREDICTED})
 
 

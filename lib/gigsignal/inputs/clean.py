@@ -124,7 +124,7 @@ class _Cleaning:
             bids = self._joined("bids", bids, ending, shared_ids, PERIOD, "closed_at", "_first_end")
             return closing.with_outcome(converted_bids(bids))
 
-        position = FeedPosition(*feed, self._how_bids_are_read(timeline)) if feed else None
+        position = FeedPosition(*feed, self._how_bids_are_read(timeline)) if feed and "bids" in self.raw else None
         earlier, changed = self._comparable(closing, shared_ids), None
         if earlier:
             periods, changed = (

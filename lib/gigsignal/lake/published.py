@@ -40,8 +40,9 @@ class Published:
 
     def metrics_by_run(self, runs: int) -> dict[str, pd.DataFrame]:
         """The overall metrics of the published run and of those that led up to it, the latest first."""
-        earlier = self.runs[: self.runs.index(self.run)]
-        ids = [self.run.run_id, *(run.run_id for run in reversed(earlier) if run.status == "superseded")][:runs]
+        previous, ids = {run.run_id: run.previous_run_id for run in self.runs}, [self.run.run_id]
+        while len(ids) < runs and (earlier := previous.get(ids[-1])):
+            ids.append(earlier)
         rows = self.table("metrics", run_id=ids)
         return {run_id: rows[(rows.run_id == run_id) & rows.category.isna()] for run_id in ids}
 

@@ -36,6 +36,7 @@ class RunRecord(BaseModel, extra="allow"):
     format_version: int = FORMAT
     revision: int = 0
     as_of: datetime | None = None
+    previous_run_id: str | None = None
     alerts: list[str] = []
     changes: list[str] = []
     cleaned: dict[str, Any] = {}

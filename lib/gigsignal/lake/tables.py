@@ -28,6 +28,7 @@ RUNS = Table(
         "format_version": ("int", "The version of the layout"),
         "revision": ("bigint", "Counts the changes to this table, which is how two runs at once are noticed"),
         "as_of": ("timestamp", "The run's today: the setting, or else the input's latest event"),
+        "previous_run_id": ("string", "The run that was the published one when this one replaced it"),
         "alerts": ("array<string>", "Sentences on what is wrong. Empty when all is well"),
         "changes": ("array<string>", "Sentences on what had changed since the run before"),
         "cleaned": ("string", "JSON: the versions of the clean tables, which the next night compares with"),

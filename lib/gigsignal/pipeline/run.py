@@ -133,7 +133,10 @@ class Run:
             rows = gather_rows(results, market.as_of)
             tables = gather_tables(self.spark, market, results, rows)
             checked: dict[str, Any] = side_by_side(
-                {"audit": partial(audit, kinds, tables, market), "live": partial(judge, market, self._previous)}
+                {
+                    "audit": partial(audit, kinds, tables, market),
+                    "live": partial(judge, market, current, self._previous),
+                }
             )
             metrics = rows["metrics"] + checked["live"]
             tables["metrics"] = small_frame(self.spark, METRICS, metrics)
@@ -146,7 +149,7 @@ class Run:
                 notes=[*notes, *(note for result in results.values() for note in result.notes)],
                 audit=checked["audit"],
                 as_of=market.as_of,
-                alerts=find_alerts(self.lake, results, metrics),
+                previous_run_id=current.run_id if current else None,
                 changes=list(describe_changes(market.funnel, results, current)),
                 cleaned=self._cleaned.record,
                 settings=settings | {"work_dir": self.lake.place.work_dir},
@@ -154,6 +157,7 @@ class Run:
                 row_counts=with_peaks(market.funnel, current, self.settings).without_examples(),
                 stage_seconds=self.workspace.stage_seconds,
             ).with_models({name: result.model["model_id"] for name, result in results.items()})
+            record = record.model_copy(update={"alerts": find_alerts(self.lake, record, metrics)})
             amendments = {name: how for result in results.values() for name, how in result.amendments.items()}
             if self._source is not self.lake:  # `forget` there cannot refuse this output's publishing.
                 self._check_nobody_was_forgotten()

@@ -30,7 +30,8 @@ def hiring_verdict(measured: Measured | None, family: str) -> Verdict:
     if measured is None:
         return Verdict(HIRING, "untested", "Not measured", "No pool has a rival and exactly one hire.")
     top = measured.by_model("top_1").value
-    family = family if family in top else "clm"  # A live figure may be an earlier model's.
+    if measured.split == "live":  # It may be an earlier model's, and has the network only if that was published.
+        family = "dcm" if "dcm" in top else "clm"
     baseline, outcome, headline = _compare(measured, "top_1", HIRING_BASELINES)
     text = (
         f"{_HIRING_OPENINGS.get(measured.split, 'The')} {NAMES[family]}'s first choice "

@@ -28,8 +28,6 @@ _REMEDY = "Check that the ratings are exported as before. If they are, train aga
 
 def judge(market: Market, previous: PublishedModel) -> Rows:
     """As in the other splits, a rating counts if its contractor had an earlier one."""
-    if "level" not in previous.read("reputations").columns:  # Format 1 cannot give an estimate for a set of skills.
-        return []
     model, known = ReputationModel.from_dict(previous.parameters["model"]), previous.read("task_predictions")
     baselines, (low, high) = model.aggregation.baselines, model.scale
     arrived = rated_contracts(market).join(known, ["post_id", "contractor_id"], "left_anti")
