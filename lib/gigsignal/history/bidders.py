@@ -39,22 +39,27 @@ def map_bidders(
     # Spark groups two frames at most, so the contracts and profiles travel as one. Only a contract has a post.
     records = market.contracts.select(*CONTRACTS.names, *_FROM_POST).unionByName(profiles, allowMissingColumns=True)
 
-    is_partial = posts is not None
-    if is_partial:
-        bidders = described.select("contractor_id").distinct()
-        # These rows have no post, which tells them from the bids to describe.
-        entered = market.bids.where("pool_decided_at IS NOT NULL").select(
-            "contractor_id", "post_category", "post_skills", *_OUTCOME
-        )
-        entered, records = (rows.join(bidders, "contractor_id", "left_semi") for rows in (entered, records))
-        bids = bids.unionByName(entered, allowMissingColumns=True)
-
-    def run(bids: pa.Table, records: pa.Table) -> pa.Table:
-        own, entered = _by_post(bids) if is_partial else (bids, None)
-        return function(Bidders(own, *_by_post(records), entered))
-
     count = bucket_count(market.rows["bids"])
-    return map_bucket_pairs(run, schema, (bids, records), hash_bucket("contractor_id", count), count)
+
+    def run(bids: pa.Table, records: pa.Table, entered: pa.Table | None = None) -> pa.Table:
+        is_contract = records["post_id"].is_valid()
+        return function(Bidders(bids, records.filter(is_contract), records.filter(pc.invert(is_contract)), entered))
+
+    if posts is None:
+        return map_bucket_pairs(run, schema, (bids, records), hash_bucket("contractor_id", count), count)
+
+    # The earlier bids are by far the most rows, so they get a narrow frame to themselves.
+    entered = market.bids.where("pool_decided_at IS NOT NULL").select("contractor_id", *_FROM_POST[:2], *_OUTCOME)
+    bidders = described.select("contractor_id").distinct()
+    entered, records = (rows.join(bidders, "contractor_id", "left_semi") for rows in (entered, records))
+    others = _nested(bids, "bid").unionByName(_nested(records, "record"), allowMissingColumns=True)
+    return map_bucket_pairs(
+        lambda others, entered: run(_unnested(others["bid"]), _unnested(others["record"]), entered),
+        schema,
+        (others, entered),
+        hash_bucket("contractor_id", count),
+        count,
+    )
 
 
 def map_with_countries(
@@ -73,10 +78,12 @@ def map_with_countries(
     return map_bucket_pairs(run, schema, frames, hash_bucket("contractor_id", count), count)
 
 
-def _by_post(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """The rows that name a post, and the others."""
-    has_post = rows["post_id"].is_valid()
-    return rows.filter(has_post), rows.filter(pc.invert(has_post))
+def _nested(rows: DataFrame, name: str) -> DataFrame:
+    return rows.select("contractor_id", F.struct("*").alias(name))
+
+
+def _unnested(column: pa.ChunkedArray) -> pa.Table:
+    return pa.Table.from_struct_array(column.combine_chunks().drop_null())
 
 
 def bid_time() -> Column:
