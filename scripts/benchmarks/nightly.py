@@ -157,13 +157,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("section", choices=["cost", "month", "year"])
     parser.add_argument("--folder", type=Path, help="keeps the markets and outputs")
-    parser.add_argument("--posts", type=int, help=f"by default {PAPER_POSTS:,} for cost, and 30,000 for month")
+    parser.add_argument("--posts", type=int, help=f"by default {PAPER_POSTS:,} for cost, and 40,000 for month")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--input")
     parser.add_argument("--set", action="append", default=[])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        posts = options.posts or (PAPER_POSTS if options.section == "cost" else 30_000)
+        posts = options.posts or (PAPER_POSTS if options.section == "cost" else 40_000)
         markets = Markets((options.folder or Path(scratch)).resolve(), posts, options.seed)
         {"cost": cost, "month": month, "year": lambda own: year(own, options.input, options.set)}[options.section](
             markets
