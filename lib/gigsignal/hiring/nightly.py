@@ -15,7 +15,7 @@ from gigsignal.models.results import Rows
 from gigsignal.models.splits import FORWARD
 from gigsignal.models.stage import PublishedModel
 from gigsignal.settings.group import SPLITS
-from gigsignal.spark.changed_posts import ChangedPosts
+from gigsignal.spark.changed_posts import ChangedPosts, on_posts
 from gigsignal.spark.work import WorkFolder
 
 _FILL_MODELS = [f"{name}_probability{when}" for name in ("fill", "hire") for when in ("", "_while_open")]
@@ -30,10 +30,14 @@ def find_changes(work: WorkFolder, earlier: Market, now: Market, design: Feature
 
 
 def pools_to_describe(pools: DataFrame, changed: ChangedPosts) -> DataFrame:
-    """The changed pools, and the others that training did not see, on which the figures for `new` are measured."""
+    """The changed pools, the open ones for `predictions`, and those on which the figures for `new` are measured."""
     reached = changed.ids.select("post_id", F.lit(True).alias("is_reached")).distinct()
     is_unseen = F.col("is_new") | (has_winner() & F.isnull("split")) | (shows_fill() & F.isnull("fill_split"))
-    return pools.join(reached, "post_id", "left").where(F.col("is_reached") | is_unseen).drop("is_reached")
+    return (
+        pools.join(reached, "post_id", "left")
+        .where(F.col("is_reached") | F.col("is_open") | is_unseen)
+        .drop("is_reached")
+    )
 
 
 def published_metrics(published: PublishedModel) -> Rows:
@@ -54,7 +58,6 @@ def moments_of_all_bids(
     stored, moved = published.parameters, [row for row in metrics if (row["model"], row["split"]) == ("drift", "all")]
     earlier = drift.moments_behind(moved, stored["profile"], published.market.rows["bids"])
     posts = pools.select(*changed.ids.columns).union(changed.ids)
-    redone = ChangedPosts.among(posts, published.market.pools, published.market.rows["bids"])
-    replaced = redone.own(published.read("bid_features").where(redone.covers("posted_at")))
+    replaced = on_posts(posts, "posted_at")(published.read("bid_features"))
     gone = drift.moments_of_features(replaced, stored["design"]["attributes"])
     return earlier.sub(gone, fill_value=0).add(described[drift.MOMENTS], fill_value=0)

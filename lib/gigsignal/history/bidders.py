@@ -12,6 +12,7 @@ from gigsignal.history.profiles import BID_TIME, Profiles
 from gigsignal.inputs.market import Market
 from gigsignal.settings.input_tables import CONTRACTORS, CONTRACTS, SKILL_SEPARATOR
 from gigsignal.spark.buckets import bucket_count, hash_bucket, map_bucket_pairs
+from gigsignal.spark.changed_posts import on_posts
 
 _FROM_POST = ("post_category", "post_skills", "post_employer_id")
 _OUTCOME = ("hired", "pool_size", "pool_hires", "pool_decided_at")
@@ -30,30 +31,35 @@ def map_bidders(
     `of_bids` are further columns of the bids to pass on. `of_profiles` gives a name to each further column of profiles.
     With `posts`, only the bids on these are described, and only their bidders' histories are moved.
     """
-    bids = market.bids.select("post_id", "contractor_id", *_FROM_POST, *_OUTCOME, bid_time(), *of_bids)
+    described = market.bids if posts is None else on_posts(posts)(market.bids)
+    bids = described.select("post_id", "contractor_id", *_FROM_POST, *_OUTCOME, bid_time(), *of_bids)
     further = [F.col(column).alias(name) for name, column in of_profiles.items()]
     profiles = market.contractors.select(*CONTRACTORS.names, *further)
     profiles = profiles.withColumn("skills", F.array_join("skills", SKILL_SEPARATOR))
     # Spark groups two frames at most, so the contracts and profiles travel as one. Only a contract has a post.
     records = market.contracts.select(*CONTRACTS.names, *_FROM_POST).unionByName(profiles, allowMissingColumns=True)
 
-    is_partial = posts is not None
-    if posts is not None:
-        described = bids.join(posts.select("post_id"), "post_id", "left_semi")
-        bidders = market.bids.join(posts.select("post_id"), "post_id", "left_semi").select("contractor_id").distinct()
-        # These rows have no post, which tells them from the bids to describe.
-        entered = market.bids.where("pool_decided_at IS NOT NULL").select(
-            "contractor_id", "post_category", "post_skills", *_OUTCOME
-        )
-        entered, records = (rows.join(bidders, "contractor_id", "left_semi") for rows in (entered, records))
-        bids = described.unionByName(entered, allowMissingColumns=True)
-
-    def run(bids: pa.Table, records: pa.Table) -> pa.Table:
-        own, entered = _by_post(bids) if is_partial else (bids, None)
-        return function(Bidders(own, *_by_post(records), entered))
-
     count = bucket_count(market.rows["bids"])
-    return map_bucket_pairs(run, schema, (bids, records), hash_bucket("contractor_id", count), count)
+
+    def run(bids: pa.Table, records: pa.Table, entered: pa.Table | None = None) -> pa.Table:
+        is_contract = records["post_id"].is_valid()
+        return function(Bidders(bids, records.filter(is_contract), records.filter(pc.invert(is_contract)), entered))
+
+    if posts is None:
+        return map_bucket_pairs(run, schema, (bids, records), hash_bucket("contractor_id", count), count)
+
+    # The earlier bids are by far the most rows, so they get a narrow frame to themselves.
+    entered = market.bids.where("pool_decided_at IS NOT NULL").select("contractor_id", *_FROM_POST[:2], *_OUTCOME)
+    bidders = described.select("contractor_id").distinct()
+    entered, records = (rows.join(bidders, "contractor_id", "left_semi") for rows in (entered, records))
+    others = _nested(bids, "bid").unionByName(_nested(records, "record"), allowMissingColumns=True)
+    return map_bucket_pairs(
+        lambda others, entered: run(_unnested(others["bid"]), _unnested(others["record"]), entered),
+        schema,
+        (others, entered),
+        hash_bucket("contractor_id", count),
+        count,
+    )
 
 
 def map_with_countries(
@@ -72,10 +78,12 @@ def map_with_countries(
     return map_bucket_pairs(run, schema, frames, hash_bucket("contractor_id", count), count)
 
 
-def _by_post(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
-    """The rows that name a post, and the others."""
-    has_post = rows["post_id"].is_valid()
-    return rows.filter(has_post), rows.filter(pc.invert(has_post))
+def _nested(rows: DataFrame, name: str) -> DataFrame:
+    return rows.select("contractor_id", F.struct("*").alias(name))
+
+
+def _unnested(column: pa.ChunkedArray) -> pa.Table:
+    return pa.Table.from_struct_array(column.combine_chunks().drop_null())
 
 
 def bid_time() -> Column:
