@@ -39,4 +39,6 @@ def test_a_room_imports_only_from_those_below_it():
 
 
 def test_the_pipeline_and_the_lake_import_no_kind_of_model():
-    assert not [path for path, own, other in imports() if own in ("pipeline", "lake") and other in LAYERS[5] | LAYERS[6]]
+    assert not [
+        path for path, own, other in imports() if own in ("pipeline", "lake") and other in LAYERS[5] | LAYERS[6]
+    ]

@@ -45,7 +45,7 @@ def test_the_expected_rating_is_the_expertise_in_the_posts_skills(published, inv
 
 def test_the_trial_and_the_spread_are_reported_and_the_model_names_nobody(published, invitations, simulated):
     model = published.table("models", model_id=[published.run.model_id("matching")]).iloc[0]
-    assert figure(published, "most_hired", "top_10_lead", "forward").low > 0
+    assert figure(published, "most_hired", "hire_in_10_lead", "forward").low > 0
     loads = invitations.contractor_id.value_counts()
     for metric, value in {
         "contractors_invited": len(loads),

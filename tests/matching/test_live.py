@@ -29,17 +29,17 @@ def test_only_bids_that_came_after_the_previous_run_are_judged(spark):
         "later_bids": 3,
         "later_bids_in_top_10": pytest.approx(1 / 3),
         "placements": 2,
-        "top_1": 0,
-        "top_5": 0.5,
-        "top_10": 1,  # The last row of this name is the baseline's, and both hires were among its ten.
-        "top_10_lead": -0.5,
+        "hire_in_1": 0,
+        "hire_in_5": 0.5,
+        "hire_in_10": 1,  # The last row of this name is the baseline's, and both hires were among its ten.
+        "hire_in_10_lead": -0.5,
     }
 
 
 @pytest.mark.parametrize(("hires", "found", "alerts"), [(300, 0.05, 1), (300, 0.3, 0), (5, 0, 0)])
 def test_an_alert_needs_a_large_fall_that_chance_cannot_explain(hires, found, alerts):
-    figures = [("forward", "placements", 1000), ("forward", "top_10", 0.4)]
-    figures += [("live", "placements", hires), ("live", "top_10", found)]
+    figures = [("forward", "placements", 1000), ("forward", "hire_in_10", 0.4)]
+    figures += [("live", "placements", hires), ("live", "hire_in_10", found)]
     night = pd.DataFrame(figures, columns=["split", "metric", "value"]).assign(model=RANKER, category=None)
     assert len(Matching().alerts(Track([night]))) == alerts
 
@@ -64,7 +64,7 @@ def test_a_night_judges_the_invitations_and_keeps_the_limit_and_forget_closes_th
     family = published.table("models", model_id=[published.run.model_id("matching")]).family.item()
     assert figure(published, family, "placements", "live").value == len(hires) > 5
     found = len(hires.merge(first.query("rank <= 10"), on=BID)) / len(hires)
-    assert figure(published, family, "top_10", "live").value == pytest.approx(found, abs=1e-6)
+    assert figure(published, family, "hire_in_10", "live").value == pytest.approx(found, abs=1e-6)
     assert "hires who bid since the last run" in (output / "report.html").read_text()
     tonight = published.table("invitations")
     assert tonight.contractor_id.value_counts().max() == 8

@@ -42,7 +42,7 @@ def test_the_ranker_learns_what_the_rule_misses_and_the_trial_counts_every_post(
     figures = {(row["model"], row["metric"]): row["value"] for row in metrics}
     promise = later.pools.values[:, 0].reshape(-1, SIZE)
     hits = [won in np.argsort(-own)[:5] for own, won in zip(promise, later.pools.winner, strict=True)]
-    assert figures[RULE, "top_5"] == np.mean(hits)
+    assert figures[RULE, "hire_in_5"] == np.mean(hits)
     assert (figures[RANKER, "placements"], figures[RANKER, "among_candidates"]) == (200, 0.75)
     assert verdict(metrics, RANKER) == (pytest.approx(0.75, abs=0.05), None)
     assert "top_rated" not in {name for name, _ in figures}

@@ -34,8 +34,8 @@ def judge(market: Market, previous: PublishedModel) -> Rows:
     later = later.join(ranks, ["post_id", "contractor_id"], "left").join(favourites, "contractor_id", "left")
 
     hired, rank = F.col("hired"), F.col("rank")
-    hits = {f"{family} top_{n}": hired & (rank <= n) for n in TOP_N} | {
-        f"{SAME_TEN} top_10": hired & F.isnotnull("total")
+    hits = {f"{family} hire_in_{n}": hired & (rank <= n) for n in TOP_N} | {
+        f"{SAME_TEN} hire_in_10": hired & F.isnotnull("total")
     }
     counts = {name: F.count_distinct(F.when(hit, F.col("post_id"))) for name, hit in (hits | {"posts": hired}).items()}
     counts |= {"bids": F.count("*"), "foreseen": F.count_if(rank <= max(TOP_N))}
@@ -65,4 +65,4 @@ def alerts(track: Track) -> Iterator[str]:
 
 def _first_ten(figures: Figures) -> float:
     """Where there is a ranker, the rule is only its baseline."""
-    return figures.of(RANKER if (RANKER, "top_10") in figures.values else RULE, "top_10")
+    return figures.of(RANKER if (RANKER, "hire_in_10") in figures.values else RULE, "hire_in_10")

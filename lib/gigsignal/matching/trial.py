@@ -37,8 +37,8 @@ def trial_metrics(model: MatchingModel, blocks: Sequence[Posts], *, has_ratings:
 
 def verdict(metrics: Rows, family: str) -> tuple[float | None, str | None]:
     """How often the hire was among the first ten, and which baselines were clearly better."""
-    merit = next((row["value"] for row in metrics if (row["model"], row["metric"]) == (family, "top_10")), None)
-    better = [row["model"] for row in metrics if row["metric"] == "top_10_lead" and (row["high"] or 0) < 0]
+    merit = next((row["value"] for row in metrics if (row["model"], row["metric"]) == (family, "hire_in_10")), None)
+    better = [row["model"] for row in metrics if row["metric"] == "hire_in_10_lead" and (row["high"] or 0) < 0]
     return merit, f"it finds the hire less often than {' and '.join(better)}" if better else None
 
 
@@ -50,5 +50,5 @@ def _outcomes(model: MatchingModel, baselines: Sequence[str], posts: Posts) -> p
     hits = {f"{model.family} among_candidates": posts.hires > 0}
     for name, own in scores.items():
         best = per_pool(np.minimum, np.where(hired, ranks_within_pools(own, pools.sizes), np.inf), pools.sizes)
-        hits |= {f"{name} top_{n}": best <= n for n in TOP_N}
+        hits |= {f"{name} hire_in_{n}": best <= n for n in TOP_N}
     return pd.DataFrame(hits, (posts.bidding.lot * GROUPS).astype(int)).astype(int)

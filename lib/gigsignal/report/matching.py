@@ -28,10 +28,10 @@ _SHARES = {
 def verdict(measured: Measured | None, family: str) -> Verdict:
     if measured is None:
         return Verdict(_QUESTION, "untested", "Not measured", "No post that hired has any history before it.")
-    found = measured.by_model("top_10").value
+    found = measured.by_model("hire_in_10").value
     if measured.split == LIVE:
         return _live_verdict(measured, found)
-    baseline, outcome, headline = compare(measured, "top_10", BASELINES)
+    baseline, outcome, headline = compare(measured, "hire_in_10", BASELINES)
     text = (
         f"From earlier history alone, the hire was among the first ten suggested for {found[family]:.1%} of "
         f"{measured.described('posts that hired')}, against {found[baseline]:.1%} when the same candidates are "
@@ -40,13 +40,13 @@ def verdict(measured: Measured | None, family: str) -> Verdict:
     if family == RULE:
         text += f" Training did not improve on {NAMES[RULE]}, so those order the suggestions."
     table = comparison_table(found, family, "hire in first ten")
-    table["hire is first"] = [f"{share:.1%}" for share in measured.by_model("top_1").value[table.index]]
+    table["hire is first"] = [f"{share:.1%}" for share in measured.by_model("hire_in_1").value[table.index]]
     return Verdict(_QUESTION, outcome, headline, text, table)
 
 
 def _live_verdict(measured: Measured, found: pd.Series) -> Verdict:
     family = RANKER if RANKER in found else RULE  # It may be an earlier model's.
-    baseline, outcome, headline = compare(measured, "top_10", [SAME_TEN])
+    baseline, outcome, headline = compare(measured, "hire_in_10", [SAME_TEN])
     text = (
         f"As published at the time, the first ten suggested held {found[family]:.1%} of the "
         f"{measured.described('hires who bid')}, against {found[baseline]:.1%} for {NAMES[baseline]}."
@@ -97,7 +97,7 @@ REPORT = ModelReport(
     sections=sections,
     summary_title="Invitations",
     summary_models=(RANKER, *BASELINES, SAME_TEN),
-    summary_metrics={"top_1": "top-1", "top_5": "top-5", "top_10": "top-10"},
+    summary_metrics={"hire_in_1": "top-1", "hire_in_5": "top-5", "hire_in_10": "top-10"},
     example_query=_example_query,
-    trend=Trend("top_10", "hire in first ten", (RANKER, RULE), (SAME_TEN,)),
+    trend=Trend("hire_in_10", "hire in first ten", (RANKER, RULE), (SAME_TEN,)),
 )
