@@ -65,7 +65,7 @@ def test_sql_and_python_give_the_same_answers(query, published, invitations):
         pd.testing.assert_frame_equal(query(f"SELECT * FROM {name}(:id)", id=asked), in_python)
 
 
-def test_an_unknown_id_is_an_error_and_a_known_one_may_have_no_rows(query, published, invitations):
+def test_an_unknown_id_is_an_error_and_a_known_one_may_have_no_rows(spark, query, published, invitations):
     closed = published.table("pools").query("not is_open").post_id.iloc[0]
     idle = min(set(published.table("bid_scores").contractor_id) - set(invitations.contractor_id))
     assert gigsignal.invite(published, closed).empty
@@ -76,7 +76,7 @@ def test_an_unknown_id_is_an_error_and_a_known_one_may_have_no_rows(query, publi
             getattr(gigsignal, name)(published, "it's")
     for name in ("invite", "openings", "shortlist"):
         with pytest.raises(PySparkException, match=r"has no .* it's"):
-            query(f"SELECT count(*) FROM {name}(:id)", id="it's")
+            spark.sql(f"SELECT count(*) FROM {name}(:id)", {"id": "it's"}).collect()
 
 
 def test_an_output_without_the_model_says_so(spark):

@@ -13,7 +13,7 @@ _WHERE = {
     TopicKind.MARKET: "",
     TopicKind.CATEGORY: " in {}",
     TopicKind.SKILL: " for {}",
-    TopicKind.SKILL_SET: " for this set of skills",
+    TopicKind.SKILL_SET: " for exactly these skills",
     TopicKind.EMPLOYER: " with this employer",
 }
 
