@@ -13,6 +13,7 @@ LAYERS = [
     {"hiring", "reputation"},
     {"kinds"},
     {"lake"},
+    {"serving"},
     {"answers", "report"},
     {"pipeline"},
     {"studies"},

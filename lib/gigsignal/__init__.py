@@ -14,6 +14,7 @@ _PUBLIC = {
     "errors": ("GigsignalError",),
     "pipeline.run": ("open_run",),
     "lake.published": ("open_published",),
+    "serving.scorer": ("load_scorer",),
     "answers.post": ("explain_post",),
     "answers.contractor": ("explain_contractor",),
     "answers.advice": ("advise",),

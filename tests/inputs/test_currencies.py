@@ -1,6 +1,6 @@
 import pytest
 
-from gigsignal.inputs.currencies import Currency, unconverted_currencies
+from gigsignal.inputs.common_currency import Currency, unconverted_currencies
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """One post's pool, as the published hiring model sees it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from gigsignal.hiring.labels import feature_types, from_feature
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.lake.published import Published
+from gigsignal.serving.hiring_model import hiring_parameters
 from gigsignal.settings.own_columns import OwnColumn
 
 
@@ -22,19 +25,25 @@ class Pool:
     attributes: pd.DataFrame
     """A row for each bid, indexed by contractor, and a column for each of the model's attributes."""
     model: HiringModel
+    design: Mapping[str, Any]
+    """The stored `FeatureDesign`."""
 
     @classmethod
     def read(cls, published: Published, post_id: str) -> "Pool":
-        if not (model_id := published.run.model_id("hiring")):
-            raise GigsignalError(f"{published.place} has no hiring model. Give `gigsignal run` bids and their hires.")
+        parameters = hiring_parameters(published)
         posts = published.table("pools", post_id=[post_id])
         if posts.empty:
             raise GigsignalError(f"There is no post {post_id!r} in {published.place}.")
-        model = HiringModel.from_dict(published.parameters(model_id)["model"])
+        model = HiringModel.from_dict(parameters["model"])
         bids = published.table("bid_features", ["contractor_id", *feature_types(model.attributes)], post_id=[post_id])
         if bids.empty:
             raise GigsignalError(f"Post {post_id!r} has no bids.")
-        return cls(posts.iloc[0], as_attributes(bids.set_index("contractor_id").sort_index(), model.attributes), model)
+        return cls(
+            posts.iloc[0],
+            as_attributes(bids.set_index("contractor_id").sort_index(), model.attributes),
+            model,
+            parameters["design"],
+        )
 
     def as_pools(self, variants: np.ndarray) -> Pools:
         """V variants [V, bids, attributes] of the pool. Each is scaled afresh, as in scoring."""

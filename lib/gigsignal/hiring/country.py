@@ -87,6 +87,15 @@ class CountryMatch:
         by_fold = np.array([self._finest(*cell) for cell in cells]).reshape(-1, FOLDS + 1)
         return np.where(bids.employer_country.isna() | bids.country.isna(), np.nan, by_fold[groups, bids.fold])
 
+    def of_pool(
+        self, category: str, employer_country: str | None, countries: list[str | None], fold: int
+    ) -> np.ndarray:
+        """The same for one pool's bidders, without the cost of a frame."""
+        return np.array(
+            [employer_country and own and self._finest(category, employer_country, own)[fold] for own in countries],
+            float,
+        )
+
     def _finest(self, *cell: str) -> list[float]:
         known = (self._matches.get(cell[-len(keys) :]) for keys in reversed(_LEVELS))
         return next(filter(None, known), [0.0] * (FOLDS + 1))

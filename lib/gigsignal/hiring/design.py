@@ -7,6 +7,7 @@ from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
 from gigsignal.hiring.availability import unmet_needs, wanted_attributes
+from gigsignal.hiring.countries import country_match
 from gigsignal.hiring.country import PAIR, CountryMatch, Matches, estimate_matches
 from gigsignal.hiring.country_counts import count_countries
 from gigsignal.hiring.paper_country import Hires, PaperCountryMatch
@@ -38,9 +39,7 @@ class FeatureDesign:
 
     @property
     def country(self) -> CountryMatch | PaperCountryMatch:
-        if self.country_hires is not None:
-            return PaperCountryMatch(self.country_hires)
-        return CountryMatch(self.country_matches or [])
+        return country_match(self.country_hires, self.country_matches)
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"split": asdict(self.split)}

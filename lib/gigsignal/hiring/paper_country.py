@@ -37,6 +37,13 @@ class PaperCountryMatch:
         match = np.log((together + _PRIOR_HIRES) / (expected + _PRIOR_HIRES))
         return np.where(bids.employer_country.isna() | bids.country.isna(), np.nan, match)
 
+    def of_pool(
+        self, category: str, employer_country: str | None, countries: list[str | None], fold: int
+    ) -> np.ndarray:
+        return self.of(
+            pd.DataFrame(dict(zip([*PAIR, "fold"], (category, employer_country, countries, fold), strict=True)))
+        )
+
     def _keys(self, rows: pd.DataFrame) -> list[np.ndarray]:
         """For each margin, a number for each row."""
         codes = np.array([names.get_indexer(rows[name]) + 1 for name, names in zip(PAIR, self._names, strict=True)])

@@ -8,6 +8,7 @@ from gigsignal.hiring import evaluation, scores
 from gigsignal.hiring.dataset import Dataset, write_dataset
 from gigsignal.hiring.design import FeatureDesign, design_features
 from gigsignal.hiring.models import Models
+from gigsignal.hiring.serving_state import serving_state
 from gigsignal.hiring.tallies import RULES_OF_THUMB
 from gigsignal.hiring.training import train_hiring
 from gigsignal.hiring.undated_profiles import count_undated, reliance
@@ -76,7 +77,7 @@ def _read_scores(work: WorkFolder, context: StageContext, dataset: Dataset, mode
         "bid_scores": scores.bid_scores(work.frame("scores")),
         "bid_features": scores.bid_features(dataset.blocks, dataset.design.attributes),
     }
-    return Results(frames, **work.facts)
+    return Results(frames | serving_state(context.market, dataset.design), **work.facts)
 
 
 def _verdict(metrics: Rows, family: str) -> tuple[float | None, str | None]:

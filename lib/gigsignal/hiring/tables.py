@@ -1,5 +1,6 @@
 """The hiring model's output tables."""
 
+from gigsignal.hiring.serving_tables import SERVING_TABLES
 from gigsignal.inputs.tables import OWN_COLUMN
 from gigsignal.models.tables import CATEGORY, CONTRACTOR_ID, POOL_SPLIT, POST_ID, POSTED_AT, RUN_ID
 from gigsignal.settings.attributes import BEYOND_THE_PAPER, PAPER_ATTRIBUTES, TRACK_RECORD
@@ -72,4 +73,4 @@ COUNTRY_AUDIT = Table(
     },
     key=("category", "country"),
 )
-TABLES = (BID_FEATURES, BID_SCORES, COEFFICIENTS, COUNTRY_AUDIT)
+TABLES = (BID_FEATURES, BID_SCORES, COEFFICIENTS, COUNTRY_AUDIT, *SERVING_TABLES)

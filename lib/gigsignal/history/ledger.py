@@ -25,7 +25,8 @@ class Ledger:
 
     def latest(self, accounts: np.ndarray, before: np.ndarray) -> np.ndarray:
         """For each lookup, returns the index of its account's last event strictly before its time, or -1."""
-        return np.append(self._order, -1)[self._position(accounts, before)]
+        positions = self._position(accounts, before)
+        return np.where(positions < 0, -1, self._order[positions]) if len(self._order) else positions
 
     def totals(self, values: np.ndarray, accounts: np.ndarray, before: np.ndarray) -> np.ndarray:
         """Sums `values` [k, events] over each account's events strictly before the lookup's time, to [k, lookups]."""

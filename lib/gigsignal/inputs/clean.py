@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql import functions as F
 
 from gigsignal.inputs.closing import Closing
-from gigsignal.inputs.currencies import unconverted_currencies
+from gigsignal.inputs.common_currency import unconverted_currencies
 from gigsignal.inputs.forgotten import Forgotten, erase
 from gigsignal.inputs.formats import detect_formats
 from gigsignal.inputs.funnel import Funnel
@@ -203,6 +203,7 @@ class _Cleaning:
             as_of=latest.isoformat() if latest else None,
             shared_ids=shared_ids,
             unconverted=unconverted,
+            currencies=sorted({each for own in self.tallies.values() for each in own.currencies}, key=repr),
             notes=notes,
             people_forgotten=len(self.forgotten.hashes),
         )

@@ -1,9 +1,5 @@
-"""Tells which rows name a person, and keeps forgotten people out of every later run.
+"""Tells which rows name a person, and keeps forgotten people out of every later run."""
 
-A person is known by a key: a contractor's id as it is, or an employer's id after a tag.
-"""
-
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,10 +8,10 @@ from pyspark.sql import functions as F
 
 from gigsignal.inputs.csv_file import BROKEN
 from gigsignal.inputs.parse import parse
+from gigsignal.inputs.people import EMPLOYER_TAG, salted_hash
 from gigsignal.inputs.tables import BROKEN_LINE, REASON, ROW, ROW_STATUS
 from gigsignal.settings.input_tables import ColumnKind
 
-EMPLOYER_TAG = "employer\x1f"
 _WORD_SEPARATORS = (r"""\s*[,;|\t"]\s*""", r"""[\s,;|:"'{}\[\]]""")
 
 
@@ -40,7 +36,7 @@ class Forgotten:
     hashes: Sequence[str] = ()
 
     def hash(self, key: str) -> str:
-        return hashlib.sha256((self.salt + key).encode()).hexdigest()
+        return salted_hash(self.salt, key)
 
     def includes(self, key: Column) -> Column:
         return F.coalesce(F.sha2(F.concat(F.lit(self.salt), key), 256).isin(*self.hashes), F.lit(False))

@@ -8,18 +8,11 @@ from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
 from gigsignal.inputs.plan import Plan
+from gigsignal.inputs.spellings import number_pattern
 from gigsignal.settings.input_tables import ColumnKind
 
-NUMERIC_DATE = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}),?"
 _PAST_TWELVE = r"(1[3-9]|2\d|3[01])"
 _TO_TWELVE = r"(0?[1-9]|1[0-2])"
-
-
-def number_pattern(decimal: str) -> str:
-    """Numbers with this decimal mark. Thousands may be set apart by the other mark, a space or an apostrophe."""
-    thousands = "[" + ("," if decimal == "." else ".") + " '\u2019\u00a0\u202f]"
-    whole = rf"(\d+|[1-9]\d{{0,2}}({thousands}\d{{3}})+|[1-9]\d?({thousands}\d\d)+{thousands}\d{{3}})"
-    return rf"^[+-]?({whole}([{decimal}]\d*)?|[{decimal}]\d+)([eE][+-]?\d+)?$"
 
 
 @dataclass(frozen=True)

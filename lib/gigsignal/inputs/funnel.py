@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 from pydantic.dataclasses import dataclass
 
+from gigsignal.inputs.common_currency import Currency
+
 TRAINS = "trains"
 """The status of a closed pool with a hire, a bid that was not hired, and no refused bid."""
 STILL_OPEN = "still open"
@@ -57,6 +59,8 @@ class Funnel(BaseModel):
     """Whether employers and contractors were taken to share their ids."""
     unconverted: list[str] = []
     """The currencies, other than the common one, that lack an exchange rate."""
+    currencies: list[Currency] = []
+    """What that was judged from. The scorer judges a new pool's currencies by it too."""
     notes: list[str] = []
     people_forgotten: int = 0
     peaks: dict[str, int] = {}

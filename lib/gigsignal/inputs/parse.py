@@ -15,14 +15,10 @@ from pyspark.sql.types import (
     TimestampType,
 )
 
-from gigsignal.inputs.formats import NUMERIC_DATE, number_pattern
+from gigsignal.inputs import spellings
 from gigsignal.settings.input_tables import MEMBERSHIP_PLANS, ColumnKind
 
-_MISSING = ("", "null", "na", "n/a", "#n/a", "none", "nat", "<na>", "\\n", "-")
-_TRUE, _FALSE = ("1", "1.0", "1,0", "true", "t", "yes", "y"), ("0", "0.0", "0,0", "false", "f", "no", "n")
-_SPACE = " \t\r\n\u00a0"
 _WORDED_DATES = ("d MMM yyyy", "d MMMM yyyy", "d-MMM-yyyy", "MMM d[,] yyyy", "MMMM d[,] yyyy", "yyyy-M-d")
-_COMPACT_DATES = (19_700_101, 21_001_231)
 _CLOCKS = ("[[,] H:mm[:ss]]", "[,] h:mm[:ss] a")
 
 
@@ -34,7 +30,7 @@ def is_blank(raw: Column, given: DataType, kind: ColumnKind) -> Column:
     """Words such as `NA` mean empty only in numbers, flags and times: in a code, it is Namibia."""
     if not isinstance(given, StringType):
         return raw.isNull()
-    missing = _MISSING if kind.sql_type in ("double", "boolean", "timestamp") else ("",)
+    missing = spellings.MISSING if kind.sql_type in ("double", "boolean", "timestamp") else ("",)
     return raw.isNull() | F.lower(_trimmed(raw)).isin(*missing)
 
 
@@ -54,7 +50,7 @@ def parse(raw: Column, given: DataType, kind: ColumnKind, spelling: str | None) 
             return _name(raw)
         case ColumnKind.LABEL:
             # pandas turns labels that are whole numbers into floats when one is missing.
-            return F.regexp_replace(F.lower(_name(raw)), r"^(-?\d+)\.0+$", "$1")
+            return F.regexp_replace(F.lower(_name(raw)), spellings.WHOLE_NUMBER_LABEL, "$1")
         case ColumnKind.PRICE_TYPE:
             return F.when(_word(raw).isin("fixed", "hourly"), _word(raw))
         case ColumnKind.MEMBERSHIP:
@@ -68,8 +64,8 @@ def is_plain_date(raw: Column, given: DataType) -> Column:
     """Whether a cell that was read as a time has no time of day."""
     if isinstance(given, StringType | NumericType):
         text = _trimmed(raw)
-        is_unix = text.rlike(r"^\d+(\.\d+)?([eE]\d+)?$") & ~text.try_cast("double").between(*_COMPACT_DATES)
-        return ~text.rlike(r":|\d[T ]\d\d?$") & ~is_unix
+        is_unix = text.rlike(spellings.UNIX_TIME) & ~text.try_cast("double").between(*spellings.COMPACT_DATES)
+        return ~text.rlike(spellings.TIME_OF_DAY) & ~is_unix
     return F.lit(isinstance(given, DateType))
 
 
@@ -98,7 +94,7 @@ def is_allowed(value: Column, kind: ColumnKind, rating_scale: tuple[float, float
 
 
 def _trimmed(raw: Column) -> Column:
-    return F.btrim(raw.cast("string"), F.lit(_SPACE))
+    return F.btrim(raw.cast("string"), F.lit(spellings.SPACE))
 
 
 def _name(raw: Column) -> Column:
@@ -117,7 +113,7 @@ def _id(raw: Column, given: DataType) -> Column:
         return F.when(exact & (raw % 1 == 0), raw.try_cast("long").cast("string"))
     if not isinstance(given, StringType):
         return raw.cast("string")
-    rounded_by_a_spreadsheet = raw.contains("E+") & raw.rlike(r"^\d([.,]\d+)?E\+\d+$")
+    rounded_by_a_spreadsheet = raw.contains("E+") & raw.rlike(spellings.ROUNDED_ID)
     return F.when((F.trim(raw) != "") & ~rounded_by_a_spreadsheet, raw)
 
 
@@ -127,8 +123,8 @@ def _skills(raw: Column, given: DataType) -> Column:
     else:
         # pandas saves a list in a CSV cell as ['a', 'b'].
         text = raw.cast("string")
-        listed = F.when(text.rlike(r"""^\[\s*(["']|\])"""), F.from_json(text, "array<string>"))
-        names = F.coalesce(listed, F.split(text, "[|,;]"))
+        listed = F.when(text.rlike(spellings.SAVED_LIST), F.from_json(text, "array<string>"))
+        names = F.coalesce(listed, F.split(text, spellings.SKILL_SEPARATORS))
     words = F.transform(names, lambda name: F.coalesce(F.lower(_name(name)), F.lit("")))
     return F.coalesce(F.sort_array(F.array_remove(F.array_distinct(words), "")), no_value(ColumnKind.SKILLS))
 
@@ -138,7 +134,7 @@ def _flag(raw: Column, given: DataType) -> Column:
         return raw
     if isinstance(given, NumericType):
         return F.when(raw.isin(0, 1), raw == 1)
-    return F.when(_word(raw).isin(*_TRUE), True).when(_word(raw).isin(*_FALSE), False)
+    return F.when(_word(raw).isin(*spellings.TRUE), True).when(_word(raw).isin(*spellings.FALSE), False)
 
 
 def _number(raw: Column, given: DataType, decimal: str | None) -> Column:
@@ -146,9 +142,9 @@ def _number(raw: Column, given: DataType, decimal: str | None) -> Column:
         return raw.cast("double")
     text, mark = _trimmed(raw), decimal or "."
     # Spark's own cast would also take NaN, inf and 5d.
-    digits = F.translate(text, mark + ".,".replace(mark, "") + " '\u2019\u00a0\u202f", ".")
+    digits = F.translate(text, mark + ".,".replace(mark, "") + spellings.THOUSANDS_SPACES, ".")
     truth = F.when(F.lower(text) == "true", 1.0).when(F.lower(text) == "false", 0.0)
-    return F.when(text.rlike(number_pattern(mark)), digits.try_cast("double")).otherwise(truth)
+    return F.when(text.rlike(spellings.number_pattern(mark)), digits.try_cast("double")).otherwise(truth)
 
 
 def _time(raw: Column, given: DataType, date_order: str | None) -> Column:
@@ -161,12 +157,14 @@ def _time(raw: Column, given: DataType, date_order: str | None) -> Column:
         )
         return F.coalesce(nanoseconds, _time_from_number(raw.cast("double")))
     text = _trimmed(raw)
-    year_first = F.regexp_replace(text, r"^(\d{4})[/.](\d{1,2})[/.]", "$1-$2-")
-    iso = F.regexp_replace(year_first, NUMERIC_DATE, "$3-$1-$2" if date_order == "month_first" else "$3-$2-$1")
+    year_first = F.regexp_replace(text, spellings.YEAR_FIRST_DATE, "$1-$2-")
+    iso = F.regexp_replace(
+        year_first, spellings.NUMERIC_DATE, "$3-$1-$2" if date_order == "month_first" else "$3-$2-$1"
+    )
     worded = [F.try_to_timestamp(iso, F.lit(date + clock)) for date in _WORDED_DATES for clock in _CLOCKS]
     return F.coalesce(
         _time_from_iso(text),
-        F.when(text.rlike(r"^\d+(\.\d+)?([eE]\d+)?$"), _time_from_number(text.try_cast("double"))),
+        F.when(text.rlike(spellings.UNIX_TIME), _time_from_number(text.try_cast("double"))),
         _time_from_iso(iso),
         F.when(text.rlike("[A-Za-z]{2}"), F.coalesce(*worded)),
     )
@@ -180,7 +178,7 @@ def _time_from_iso(text: Column) -> Column:
 def _time_from_number(number: Column) -> Column:
     """Unix seconds, or a date such as 20240131. Milliseconds and a spreadsheet's day numbers are refused."""
     compact_date = F.try_to_timestamp(number.try_cast("long").cast("string"), F.lit("yyyyMMdd"))
-    is_seconds = number.between(0, 1e10) & ~number.between(32_000, 55_000)
+    is_seconds = number.between(0, 1e10) & ~number.between(*spellings.SPREADSHEET_DAYS)
     return F.coalesce(
-        F.when(number.between(*_COMPACT_DATES), compact_date), F.when(is_seconds, F.timestamp_seconds(number))
+        F.when(number.between(*spellings.COMPACT_DATES), compact_date), F.when(is_seconds, F.timestamp_seconds(number))
     )

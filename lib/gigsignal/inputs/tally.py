@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.errors import InputError
-from gigsignal.inputs.currencies import Currency
+from gigsignal.inputs.common_currency import Currency
 from gigsignal.inputs.funnel import LEFT_OUT, Refusal, TableCount
 from gigsignal.inputs.read import RawTable
 from gigsignal.inputs.tables import OWN_POST, REASON, REFUSED, ROW, ROW_STATUS, USED, WITHDRAWN

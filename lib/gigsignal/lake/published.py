@@ -1,15 +1,17 @@
-"""Small reads of the published run, into pandas. A folder is read without Spark, so that answers come at once."""
+"""Reads of the published run, into pandas or Arrow. A folder is read without Spark, so that answers come at once."""
 
 import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
 
 from gigsignal.errors import GigsignalError
 from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.readers import open_reader
 from gigsignal.lake.runs import RunRecord, published_run, read_runs
+from gigsignal.lake.tables import FORGOTTEN
 from gigsignal.lake.versions import readable_version
 from gigsignal.settings.root import Settings
 
@@ -22,23 +24,41 @@ class Published:
 
     def __init__(self, place: OutputLocation, spark: "SparkSession | None" = None) -> None:
         self.place, self._reader = place, open_reader(place, spark)
-        rows = self._reader.rows("runs", None, None, {}).to_pylist() if self._reader.exists("runs") else []
-        run = published_run(read_runs(rows))
+        run = published_run(read_runs(self._latest_rows("runs")))
         if run is None:
             raise GigsignalError(f"Nothing is published in {place}. Start with `gigsignal run`.")
         self.run: RunRecord = run
 
     def table(self, name: str, columns: Sequence[str] | None = None, **among: Sequence[str]) -> pd.DataFrame:
         """The rows whose named columns each hold one of the given values: `table("pools", post_id=["7"])`."""
+        return self.arrow(name, columns, (), **among).to_pandas()
+
+    def arrow(
+        self, name: str, columns: Sequence[str] | None = None, encoded: Sequence[str] = (), /, **among: Sequence[str]
+    ) -> pa.Table:
+        """The same in Arrow. Each chunk of an `encoded` column has a dictionary, which saves memory on repeated ids."""
         recorded = self.run.table_versions[name]
         try:
-            rows = self._reader.rows(name, recorded, columns, among)
+            return self._reader.rows(name, recorded, columns, among, encoded)
         except Exception:  # Delta has let that version go. After OPTIMIZE, a later one holds the same rows.
-            rows = self._reader.rows(name, readable_version(self._reader, self.run, name), columns, among)
-        return rows.to_pandas()
+            return self._reader.rows(name, readable_version(self._reader, self.run, name), columns, among, encoded)
+
+    def forgotten(self) -> dict[str, set[str]]:
+        """The hashes of the people who have been forgotten, by their salt."""
+        hashes: dict[str, set[str]] = {}
+        for row in self._latest_rows(FORGOTTEN.name):
+            hashes.setdefault(row["salt"], set()).add(row["hash"])
+        return hashes
+
+    def is_current(self) -> bool:
+        """Whether no run, `rollback` or `forget` has begun to change the output since this was opened."""
+        return all(row["revision"] == self.run.revision for row in self._latest_rows("runs", ["revision"]))
 
     def parameters(self, model_id: str) -> dict[str, Any]:
         return json.loads(self.table("models", ["parameters"], model_id=[model_id]).parameters.iloc[0])
+
+    def _latest_rows(self, name: str, columns: Sequence[str] | None = None) -> list[dict[str, Any]]:
+        return self._reader.rows(name, None, columns, {}).to_pylist() if self._reader.exists(name) else []
 
 
 def open_published(settings: Settings, spark: "SparkSession | None" = None) -> Published:

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
-from itertools import compress
 from operator import and_
 from typing import TYPE_CHECKING
 
@@ -22,6 +21,9 @@ if TYPE_CHECKING:
 
 Among = Mapping[str, Sequence[str]]
 """For each of some columns, the values that a wanted row may hold in it."""
+_IDS = ("post_id", "contractor_id")
+_ROW_FOR_EACH_BID = ("bid_scores", "bid_features")
+_ENCODED_TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
 class Reader(ABC):
@@ -31,7 +33,10 @@ class Reader(ABC):
     def exists(self, name: str) -> bool: ...
 
     @abstractmethod
-    def rows(self, name: str, version: int | None, columns: Sequence[str] | None, among: Among) -> pa.Table: ...
+    def rows(
+        self, name: str, version: int | None, columns: Sequence[str] | None, among: Among, encoded: Sequence[str] = ()
+    ) -> pa.Table:
+        """The `encoded` columns come with a dictionary in each chunk."""
 
     @abstractmethod
     def operations(self, name: str, since: int) -> dict[int, str]:
@@ -57,14 +62,16 @@ class _SparkReader(Reader):
     def exists(self, name: str) -> bool:
         return self._tables.exists(name)
 
-    def rows(self, name: str, version: int | None, columns: Sequence[str] | None, among: Among) -> pa.Table:
+    def rows(
+        self, name: str, version: int | None, columns: Sequence[str] | None, among: Among, encoded: Sequence[str] = ()
+    ) -> pa.Table:
         from gigsignal.spark.session import EXACT_VERSIONS, with_options
 
         with with_options(self._tables.spark, EXACT_VERSIONS):
             rows = self._tables.read(name, version)
             for column, values in among.items():
                 rows = rows.where(rows[column].isin(list(values)))
-            return rows.select(*columns or rows.columns).toArrow()
+            return _encode(rows.select(*columns or rows.columns).toArrow(), encoded)
 
     def operations(self, name: str, since: int) -> dict[int, str]:
         return self._tables.operations(name, since)
@@ -80,13 +87,35 @@ class _FolderReader(Reader):
     def exists(self, name: str) -> bool:
         return self.place.has_commit(name)
 
-    def rows(self, name: str, version: int | None, columns: Sequence[str] | None, among: Among) -> pa.Table:
+    def rows(
+        self, name: str, version: int | None, columns: Sequence[str] | None, among: Among, encoded: Sequence[str] = ()
+    ) -> pa.Table:
         files = self._open(name, version).to_pyarrow_dataset()
-        wanted = {column: pa.array(values, pa.string()) for column, values in among.items()}
-        for column in filter(wanted.__contains__, ("post_id", "contractor_id")):
-            files = _row_groups_with(files, column, wanted[column], repeats=column == "post_id" and name != "pools")
-        matches = [ds.field(column).isin(values) for column, values in wanted.items()]
-        return files.to_table(columns and list(columns), reduce(and_, matches, ds.scalar(True)))
+        names = list(columns or files.schema.names)
+        ids = {column: pa.array(values, pa.string()) for column, values in among.items() if column in _IDS}
+        matches = [ds.field(column).isin(pa.array(among[column], pa.string())) for column in among.keys() - ids.keys()]
+        condition = reduce(and_, matches, ds.scalar(True))
+        if not ids and not encoded:
+            return files.to_table(names, condition)
+
+        def read(group: ds.ParquetFileFragment) -> pa.Table | None:
+            """Ids lie in hash order, so their column has to be read. The others are read only if it holds one."""
+            repeated = ["post_id"] * (name in _ROW_FOR_EACH_BID) if ids else encoded
+            found = _text_columns(group, list(ids or encoded), repeated)
+            masks = [_is_in(found[column], values) for column, values in ids.items()]
+            if masks and not pc.any(wanted := reduce(pc.and_, masks)).as_py():
+                return None
+            others = [column for column in dict.fromkeys([*names, *among]) if column not in found]
+            rest = group.to_table(files.schema, others, use_threads=False)
+            rows = pa.table(found | dict(zip(others, rest.columns, strict=True)))
+            if masks:
+                rows = rows.filter(wanted).cast(pa.schema(map(files.schema.field, rows.column_names)))
+            return _encode((rows.filter(condition) if matches else rows).select(names), encoded)
+
+        groups = [group for file in files.get_fragments() for group in file.split_by_row_group()]
+        with ThreadPoolExecutor(pa.cpu_count()) as threads:
+            parts = [part for part in threads.map(read, groups) if part is not None]
+        return pa.concat_tables(parts) if parts else _encode(files.schema.empty_table().select(names), encoded)
 
     def operations(self, name: str, since: int) -> dict[int, str]:
         table = self._open(name)
@@ -103,19 +132,27 @@ class _FolderReader(Reader):
         return DeltaTable(storage.python_url(f"{self.place.folder}/{name}"), version=version)
 
 
-def _row_groups_with(files: ds.FileSystemDataset, column: str, ids: pa.Array, *, repeats: bool) -> ds.FileSystemDataset:
-    """Keeps the row groups that hold one of these ids. Ids lie in hash order, so their column has to be read."""
+def _text_columns(
+    group: ds.ParquetFileFragment, names: list[str], repeated: Sequence[str]
+) -> dict[str, pa.ChunkedArray]:
+    """Where values repeat, it is quicker to read them as a dictionary."""
+    with group.open() as content:
+        file = pq.ParquetFile(content, metadata=group.metadata, read_dictionary=list(repeated))
+        rows = file.read_row_group(group.row_groups[0].id, names, use_threads=False)
+    # After delta-rs has optimized a table, its text is of a type that `is_in` does not take.
+    return {name: rows[name].cast(_ENCODED_TEXT if name in repeated else pa.string()) for name in names}
 
-    def holds_one(group: ds.ParquetFileFragment) -> bool:
-        with group.open() as content:
-            # Where ids repeat, it is quicker to read only their dictionary.
-            file = pq.ParquetFile(content, metadata=group.metadata, read_dictionary=[column] if repeats else None)
-            chunks = file.read_row_group(group.row_groups[0].id, [column], use_threads=False)[column].chunks
-        # After delta-rs has optimized a table, its text is of a type that `is_in` does not take.
-        values = [(chunk.dictionary if repeats else chunk).cast(pa.string()) for chunk in chunks]
-        return any(pc.is_in(chunk, ids).true_count for chunk in values)
 
-    groups = [group for file in files.get_fragments() for group in file.split_by_row_group()]
-    with ThreadPoolExecutor(pa.cpu_count()) as threads:
-        found = list(compress(groups, threads.map(holds_one, groups)))
-    return ds.FileSystemDataset(found, files.schema, files.format, files.filesystem)
+def _is_in(texts: pa.ChunkedArray, values: pa.Array) -> pa.ChunkedArray:
+    if texts.type == _ENCODED_TEXT:
+        return pa.chunked_array(
+            [pc.is_in(chunk.dictionary, values).take(chunk.indices) for chunk in texts.chunks], pa.bool_()
+        )
+    # Comparing takes a fraction of the time of hashing.
+    return pc.equal(texts, values[0]) if len(values) == 1 else pc.is_in(texts, values)
+
+
+def _encode(rows: pa.Table, names: Sequence[str]) -> pa.Table:
+    for name in names:
+        rows = rows.set_column(rows.column_names.index(name), name, rows[name].dictionary_encode())
+    return rows

@@ -58,6 +58,7 @@ POOLS = Table(
             "string",
             "train or test, for the model behind fill_probability. Null if it did not use the post",
         ),
+        **CLEAN_TABLES["pools"].described("decided_at"),
     },
 )
 REJECTS = Table(
