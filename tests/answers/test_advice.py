@@ -1,14 +1,18 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import gigsignal
 from answers.against_truth import compare
 from gigsignal.answers.advice import advise
 from gigsignal.answers.pool import Pool
 from gigsignal.answers.unmade_bid import unmade_bid
 from gigsignal.errors import GigsignalError
 from gigsignal.hiring.model.pools import Pools
+from outputs import read_market
 
 
 @pytest.fixture(scope="module")
@@ -67,16 +71,41 @@ def test_prices_must_be_positive_numbers(published, bid, prices):
         advise(published, bid.post_id, bid.contractor_id, prices)
 
 
-def test_a_bid_not_yet_made_takes_the_bidders_latest_history_and_says_so(published, bid):
-    pool, features = Pool.read(published, bid.post_id), published.table("bid_features")
-    jobs = features[~features.contractor_id.isin(pool.attributes.index)].groupby("contractor_id").job_count.max()
-    attributes, _ = unmade_bid(published, pool, jobs.idxmax())
-    assert (attributes.job_count, attributes.invited) == (jobs.max(), 0)
-    assert attributes.period_days == pool.attributes.period_days.median()
-    advice = advise(published, bid.post_id, jobs.idxmax())
-    assert advice.prices.probability.between(0, 1, inclusive="neither").all()
+def test_a_bid_not_yet_made_has_the_attributes_that_it_would_have_had(published, posts):
+    """A closed pool's last bid is taken out, and asked about as if it had not been made."""
+    closed = posts.query("not is_open").index[-5:]
+    features = published.table("bid_features", post_id=list(closed)).sort_values("bid_at")
+    for post_id, contractor_id in features.groupby("post_id").contractor_id.last().items():
+        pool = Pool.read(published, post_id)
+        rivals = pool.attributes.drop(contractor_id)
+        attributes, _ = unmade_bid(published, replace(pool, attributes=rivals), contractor_id)
+        assumed = {"price": np.nan, "price_budget": np.nan, "period_days": rivals.period_days.median(), "invited": 0}
+        assert attributes.to_dict() == pytest.approx(
+            pool.attributes.loc[contractor_id].to_dict() | assumed, nan_ok=True
+        )
+
+
+def test_a_bid_not_yet_made_on_an_open_post_gets_the_scorers_chance_and_says_what_was_assumed(published, simulated):
+    market, post_id = read_market(simulated), published.table("pools").query("is_open and size > 2").post_id.max()
+    post, bids = (market[name].query(f"post_id == {post_id}") for name in ("posts", "bids"))
+    others = market["contracts"].contractor_id
+    contractor_id = others[~others.isin(bids.contractor_id)].mode()[0]
+    advice = advise(published, post_id, contractor_id, [bids.price.median()])
+
+    scorer = gigsignal.load_scorer(gigsignal.load_settings(output=published.place.folder))
+    new = {"contractor_id": contractor_id, "bid_at": scorer.as_of, "invited": 0, "hired": 0, "post_id": int(post_id)}
+    new |= bids[["price", "period_days"]].median().to_dict()
+    scores = scorer.score(post.iloc[0], pd.concat([bids, pd.DataFrame([new])]))
+    assert advice.prices.probability.item() == pytest.approx(scores.probability.iloc[-1], abs=1e-5)
     assert not advice.prices.is_current.any()
-    assert "has not been made. Assumed" in advice.render()
+    assert "has not been made. Assumed: it comes at" in advice.render()
+
+
+def test_a_contractor_who_has_only_a_profile_is_advised(published, simulated, bid):
+    market = read_market(simulated)
+    newcomers = set(market["contractors"].contractor_id) - set(market["bids"].contractor_id)
+    chances = advise(published, bid.post_id, min(newcomers)).prices.probability
+    assert chances.between(0, 1, inclusive="neither").all()
 
 
 def test_it_says_why_it_cannot_advise(published, bid):

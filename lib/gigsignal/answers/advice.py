@@ -9,7 +9,6 @@ import pandas as pd
 from gigsignal.answers import text
 from gigsignal.answers.pool import Pool, describe
 from gigsignal.answers.price_curve import INTERVAL, price_curve
-from gigsignal.answers.unmade_bid import unmade_bid
 from gigsignal.errors import GigsignalError
 from gigsignal.lake.published import Published
 
@@ -72,6 +71,8 @@ def advise(published: Published, post_id: str, contractor_id: str, prices: Seque
     if contractor_id in pool.attributes.index:
         bid, current = pool.attributes.loc[contractor_id], _asked_prices(pool)[contractor_id]
     else:
+        from gigsignal.answers.unmade_bid import unmade_bid  # It loads numba, which other advice can do without.
+
         (bid, assumed), current = unmade_bid(published, pool, contractor_id), np.nan
         notes.append(assumed)
 

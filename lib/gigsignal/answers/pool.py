@@ -1,8 +1,6 @@
 """One post's pool, as the published hiring model sees it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,25 +23,17 @@ class Pool:
     attributes: pd.DataFrame
     """A row for each bid, indexed by contractor, and a column for each of the model's attributes."""
     model: HiringModel
-    design: Mapping[str, Any]
-    """The stored `FeatureDesign`."""
 
     @classmethod
     def read(cls, published: Published, post_id: str) -> "Pool":
-        parameters = hiring_parameters(published)
+        model = HiringModel.from_dict(hiring_parameters(published)["model"])
         posts = published.table("pools", post_id=[post_id])
         if posts.empty:
             raise GigsignalError(f"There is no post {post_id!r} in {published.place}.")
-        model = HiringModel.from_dict(parameters["model"])
         bids = published.table("bid_features", ["contractor_id", *feature_types(model.attributes)], post_id=[post_id])
         if bids.empty:
             raise GigsignalError(f"Post {post_id!r} has no bids.")
-        return cls(
-            posts.iloc[0],
-            as_attributes(bids.set_index("contractor_id").sort_index(), model.attributes),
-            model,
-            parameters["design"],
-        )
+        return cls(posts.iloc[0], as_attributes(bids.set_index("contractor_id").sort_index(), model.attributes), model)
 
     def as_pools(self, variants: np.ndarray) -> Pools:
         """V variants [V, bids, attributes] of the pool. Each is scaled afresh, as in scoring."""

@@ -9,6 +9,7 @@ from gigsignal.errors import GigsignalError
 from gigsignal.hiring.serving_tables import SERVING_EMPLOYERS
 from gigsignal.lake.published import Published
 from gigsignal.serving.attributes import Attributes
+from gigsignal.serving.hiring_model import hiring_parameters
 from gigsignal.serving.request import Row
 from gigsignal.serving.state import State
 from gigsignal.serving.times import from_micros, to_micros
@@ -18,7 +19,7 @@ from gigsignal.settings.own_columns import OwnColumn
 
 def unmade_bid(published: Published, pool: Pool, contractor_id: str) -> tuple[pd.Series, str]:
     """Returns the bid's attributes, and a note on what was assumed. The caller sets the price attributes."""
-    rivals, state = pool.attributes, State(published, pool.model.attributes, only=[contractor_id])
+    rivals, state = pool.attributes, State.read(published, pool.model.attributes, only=[contractor_id])
     if not len(state.contractors):
         raise GigsignalError(
             f"Contractor {contractor_id!r} has no bid on any post in {published.place}, no contract and no profile."
@@ -30,7 +31,8 @@ def unmade_bid(published: Published, pool: Pool, contractor_id: str) -> tuple[pd
     computed = [name for name in rivals if name not in assumed.index and OwnColumn.behind(name).table != "posts"]
     post, bid = _post(published, pool), {"contractor_id": contractor_id, "bid_at": bid_at}
     opened_at = min(bid_times, default=None) if post["posted_at"] is None else post["posted_at"]
-    (values,) = Attributes(pool.design, state, computed).of(post, [bid], np.array([np.nan]), np.nan, opened_at)
+    design = hiring_parameters(published)["design"]
+    (values,) = Attributes(design, state, computed).of(post, [bid], np.array([np.nan]), np.nan, opened_at)
     attributes = rivals.iloc[0].copy()  # The post's own columns are the same for every bid.
     attributes[computed], attributes[assumed.index] = values, assumed
 

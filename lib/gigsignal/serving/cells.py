@@ -47,7 +47,9 @@ def parse_column(name: str, kind: ColumnKind, cells: Sequence[Any], text_format:
             values.append(empty)
             continue
         try:
-            value = parse(cell)
+            value = parse(cell.encode().decode() if isinstance(cell, str) and not cell.isascii() else cell)
+        except UnicodeError:
+            value = None
         except ValueError as error:
             raise BadCell(position, str(error)) from None
         if value is None:

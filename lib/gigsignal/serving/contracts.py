@@ -9,7 +9,8 @@ from gigsignal.history.fading import DAY
 from gigsignal.history.ledger import NEVER
 from gigsignal.numerics.compiled import compiled
 from gigsignal.serving.earlier_posts import EarlierPosts, Subject
-from gigsignal.serving.numbering import Groups, Numbering
+from gigsignal.serving.groups import Groups
+from gigsignal.serving.numbering import Numbering
 
 _FADING = ("recent_rating", "category_rating", "skill_rating")
 _RATES = 1 / (DAY * np.array([formulas.RECENT_DAYS, formulas.YEAR_DAYS]))
@@ -28,7 +29,7 @@ class Contracts:
     ) -> None:
         """`employer_of` has a number for each row of `posts`."""
         post = posts.ids.column(contracts["post_id"])
-        groups = Groups(contractors.column(contracts["contractor_id"]), len(contractors), post)
+        groups = Groups(contractors.column(contracts["contractor_id"]), len(contractors))
         contracts, post = contracts.drop_columns(["post_id", "contractor_id"]).take(groups.rows), post[groups.rows]
         self._bounds, self._sets = groups.bounds, (posts.set_bounds, posts.set_skills)
         self._jobs = np.column_stack(formulas.job_facts(contracts)).astype(np.uint8)

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from gigsignal.history.columns import numbers, times
 from gigsignal.history.ledger import NEVER
-from gigsignal.serving.numbering import ABSENT, Groups, Numbering
+from gigsignal.serving.groups import Groups
+from gigsignal.serving.numbering import ABSENT, Numbering
 from gigsignal.settings.input_tables import SKILL_SEPARATOR
 
-COLUMNS = ("post_id", "category", "skills", "size", "hires", "decided_at", "split")
 _UNSEEN = -2
 """A category that no post had. `ABSENT` is the category of the posts that have none."""
 
@@ -34,7 +34,7 @@ class EarlierPosts:
 
     def __init__(self, pools: pa.Table) -> None:
         decided = times(pools["decided_at"], NEVER)
-        order = np.argsort(decided, kind="stable")
+        order = np.argsort(decided)
         self.decided_at, self.ids = decided[order], Numbering(pools["post_id"].combine_chunks().take(order))
         self.chance = (numbers(pools["hires"]) / np.maximum(numbers(pools["size"]), 1))[order]
         self.has_bids = (numbers(pools["size"]) > 0)[order]
@@ -51,7 +51,7 @@ class EarlierPosts:
         listed = pc.split_pattern(joined.dictionary, SKILL_SEPARATOR)
         names = pa.chunked_array([listed.flatten()])
         self._skills = Numbering.of(names)
-        self.set_bounds, self.set_skills = np.array(listed.offsets), np.array(self._skills.column(names))
+        self.set_bounds, self.set_skills = np.array(listed.offsets), self._skills.column(names)
         """Each set's skills lie between two of the bounds."""
         self._uses = Groups(self.set_skills, len(self._skills))
         self._set_of_use = pc.list_parent_indices(listed).to_numpy()

@@ -6,9 +6,8 @@ import pyarrow as pa
 from gigsignal.history.columns import times
 from gigsignal.history.ledger import NEVER
 from gigsignal.serving.earlier_posts import EarlierPosts
-from gigsignal.serving.numbering import ABSENT, Groups, Numbering
-
-COLUMNS = ("post_id", "employer_id", "settled_at")
+from gigsignal.serving.groups import Groups
+from gigsignal.serving.numbering import ABSENT, Numbering
 
 
 class Employers:

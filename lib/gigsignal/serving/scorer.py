@@ -19,6 +19,7 @@ from gigsignal.numerics.xxhash import xxhash64
 from gigsignal.serving.attributes import Attributes
 from gigsignal.serving.hiring_model import hiring_parameters
 from gigsignal.serving.money import convert
+from gigsignal.serving.one_thread import on_one_thread
 from gigsignal.serving.progress import Progress, opened_at
 from gigsignal.serving.request import Request, RequestReader
 from gigsignal.serving.state import State
@@ -44,7 +45,7 @@ class Scorer:
         posts = run.row_counts.tables.get("posts")
         has_closed_at = posts is not None and "closed_at" in posts.filled
         self._requests = RequestReader(published, inputs, names)
-        self._state = State(published, names)
+        self._state = State.read(published, names)
         self._closes_by_day = has_closed_at and _are_ends_of_days(self._state.posts.decided_at)
         self._attributes = Attributes(parameters["design"], self._state, names)
         self._progress = Progress(self._state, has_closed_at, run.settings["hiring"]["open_days"])
@@ -52,7 +53,8 @@ class Scorer:
         self.as_of = None if self._state.as_of is None else from_micros(self._state.as_of)
         """The published run's today. The scorer knows nothing that happened later."""
         # The first call compiles or loads the numerical code, and a request should not wait for that.
-        self._state.describe(dict.fromkeys(POSTS.names) | {"skills": ()}, [])
+        with on_one_thread():
+            self._state.describe(dict.fromkeys(POSTS.names) | {"skills": ()}, [])
 
     def __repr__(self) -> str:
         as_of = f", as of {self.as_of:%Y-%m-%d %H:%M} UTC" if self.as_of else ""
@@ -95,7 +97,8 @@ class Scorer:
         category, hourly = (post["category"] or "").lower(), post["price_type"] == "hourly"
         pools = Pools.of([len(bids)], values, category=category, budget=money.budget, hourly=hourly)
         choice, fill = self._models.choice, self._models.fill
-        by_family = choice.probabilities(pools, list({choice.chosen, "clm"}))
+        with on_one_thread():
+            by_family = choice.probabilities(pools, list({choice.chosen, "clm"}))
         probability, hire = by_family[choice.chosen], np.full(len(bids), np.nan)
         if fill:
             hire = fill.chances(Posts(pools, self._progress.bidding(post, bids, as_of)), probability)[1]

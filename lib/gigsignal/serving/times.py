@@ -58,7 +58,7 @@ def parse_time(cell: Any, date_order: str | None, *, ends_day: bool) -> int | No
     if not (is_number or isinstance(cell, str | date)):
         return None
     text = str(cell).strip(spellings.SPACE)
-    if re.match(spellings.UNIX_TIME, text):
+    if re.match(spellings.UNIX_TIME, text, re.ASCII):
         micros, is_plain_date = _from_number(float(text))
     else:
         micros, is_plain_date = _from_text(text, date_order), not re.search(spellings.TIME_OF_DAY, text)

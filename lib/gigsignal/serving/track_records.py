@@ -10,9 +10,9 @@ from gigsignal.history.formulas import RECENT_DAYS, YEAR_DAYS, hire_record
 from gigsignal.history.ledger import NEVER
 from gigsignal.numerics.compiled import compiled
 from gigsignal.serving.earlier_posts import EarlierPosts, Subject
-from gigsignal.serving.numbering import Numbering, group_bounds
+from gigsignal.serving.groups import group_bounds
+from gigsignal.serving.numbering import Numbering
 
-COLUMNS = ("post_id", "contractor_id", "hired")
 _RECORDS = ("hire_record", "recent_hire_record", "category_hire_record", "skill_hire_record", "skill_set_hire_record")
 _POST = np.dtype([("chance", "f8"), ("recent", "f8"), ("year", "f8"), ("category", "i4"), ("skill_set", "i4")])
 """All that a bid needs of its post lies together, so that it costs one visit to memory."""
