@@ -6,36 +6,39 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from gigsignal.history import formulas
 from gigsignal.history.columns import Topics, codes, numbers, pair, skill_topics, times
 from gigsignal.history.fading import DAY, FadingSums
+from gigsignal.history.formulas import RECENT_DAYS, YEAR_DAYS
 from gigsignal.history.ledger import NEVER, UNKNOWN, Ledger
 from gigsignal.history.profiles import BID_TIME, Profiles
-from gigsignal.settings.input_tables import SUB_RATINGS
-
-_TOP_EARNING_SCORE = 10
-_RECENT, _YEAR = 90, 365
-_PRIOR_RATINGS = 0.5
-"""A fading mean rating counts the bidder's overall mean as this many fresh ratings."""
 
 
 class Bidders:
     """Bids, with the contracts and profile versions of everyone who made them.
 
     A bid's history is what had ended or been rated strictly before its `BID_TIME`, never its own post's contract,
-    and the outcomes of the bidder's other pools that were known by then.
+    and the outcomes of the bidder's other pools that were known by then. Where `bids` are only some of their bids,
+    `entered` gives them all.
     """
 
-    def __init__(self, bids: pa.Table, contracts: pa.Table, profiles: pa.Table) -> None:
+    def __init__(
+        self, bids: pa.Table, contracts: pa.Table, profiles: pa.Table, entered: pa.Table | None = None
+    ) -> None:
         # Contracts are sorted so that sums round the same way, whatever order the rows came in.
         self.contracts = contracts.sort_by("post_id")
-        bidder, self._worker = codes(bids["contractor_id"], self.contracts["contractor_id"])
+        others = bids[:0] if entered is None else entered
+        bidder, self._worker, entrant = codes(*(rows["contractor_id"] for rows in (bids, self.contracts, others)))
         # With each bidder's bids together and in time, every later step reads memory in order.
         time = times(bids[BID_TIME], UNKNOWN)
         order = np.lexsort((time, bidder))
         self.bids, self._bidder, self._time = bids.take(order), bidder[order], time[order]
         bids, self.profiles = self.bids, Profiles(self.bids, profiles)
-        self._asked, self._worked, self._listed = skill_topics(
-            bids["post_skills"], self.contracts["post_skills"], profiles["skills"]
+        self._asked, self._worked, self._listed, entered_in = skill_topics(
+            bids["post_skills"], self.contracts["post_skills"], profiles["skills"], others["post_skills"]
+        )
+        self._entered, self._entrant, self._entered_in = (
+            (bids, self._bidder, self._asked) if entered is None else (entered, entrant, entered_in)
         )
         self._ended, self._rated = (times(self.contracts[name], NEVER) for name in ("ended_at", "rated_at"))
         bid_on, worked_on = codes(bids["post_id"], self.contracts["post_id"])
@@ -63,34 +66,15 @@ class Bidders:
         yield "profile_skill_match", np.where(profile < 0, np.nan, match)
 
     def _jobs(self) -> Iterator[tuple[str, np.ndarray]]:
-        completed, on_time, on_budget = (
-            numbers(self.contracts[name]) for name in ("completed", "on_time", "on_budget")
-        )
-        delivered = completed != 0
-        facts = [np.ones(len(completed)), completed == 1, completed == 0]
-        facts += [delivered & fact for flag in (on_time, on_budget) for fact in (flag == 1, flag >= 0)]
-        jobs, done, undone, timely, timed, within, budgeted = self._totals(facts, self._ended)
-        yield "job_count", jobs
-        yield "completed_job_count", done
-        yield "uncompleted_job_count", undone
-        yield "completion_rate", done / (done + undone)
-        yield "on_time_rate", timely / timed
-        yield "on_budget_rate", within / budgeted
+        return formulas.job_attributes(self._totals(formulas.job_facts(self.contracts), self._ended))
 
     def _reviews(self) -> Iterator[tuple[str, np.ndarray]]:
-        ratings = [numbers(self.contracts[name]) for name in ("rating", *SUB_RATINGS)]
-        given = [~np.isnan(rating) for rating in ratings]
-        for_uncompleted = given[0] & (numbers(self.contracts["completed"]) == 0)
-        totals = self._totals([for_uncompleted, *given, *map(np.nan_to_num, ratings)], self._rated)
-        counts, sums = np.split(totals[1:], 2)
-        yield "uncompleted_review_count", totals[0]
-        yield "review_count", counts[0]
-        yield from zip(("overall_reputation", *SUB_RATINGS), np.where(counts > 0, sums / counts, np.nan), strict=True)
+        return formulas.review_attributes(self._totals(formulas.review_facts(self.contracts), self._rated))
 
     def _experience(self) -> Iterator[tuple[str, np.ndarray]]:
         category = codes(self.bids["post_category"], self.contracts["post_category"])
         (earned,) = self._totals([np.nan_to_num(numbers(self.contracts["amount"]))], self._ended, category)
-        yield "earning_score", np.clip(np.log1p(earned), 0, _TOP_EARNING_SCORE)
+        yield "earning_score", formulas.earning_score(earned)
 
         employer = codes(self.bids["post_employer_id"], self.contracts["post_employer_id"])
         (rehires,) = self._totals([np.ones(len(self.contracts))], self._ended, employer)
@@ -105,23 +89,35 @@ class Bidders:
 
     def _track_record(self) -> Iterator[tuple[str, np.ndarray]]:
         """A pool is never decided before its last bid, so no bid sees its own."""
-        decided, hired = times(self.bids["pool_decided_at"], NEVER), numbers(self.bids["hired"]) == 1
-        chance = numbers(self.bids["pool_hires"]) / numbers(self.bids["pool_size"])
+        entered = self._entered
+        decided, hired = times(entered["pool_decided_at"], NEVER), numbers(entered["hired"]) == 1
+        chance = numbers(entered["pool_hires"]) / numbers(entered["pool_size"])
         outcomes = np.column_stack([hired, chance, np.ones(len(hired))])
-        earlier = FadingSums(self._bidder, decided, outcomes, self._bidder, self._time)
-        anywhere = Topics.one_each(np.zeros(len(hired), int))
-        ever, recent = earlier.within(anywhere, anywhere, [np.inf, _RECENT])
+        earlier = FadingSums(self._entrant, decided, outcomes, self._bidder, self._time)
+        ever, recent = earlier.within(
+            Topics.one_each(0 * self._entrant), Topics.one_each(0 * self._bidder), [np.inf, RECENT_DAYS]
+        )
         yield "pools_entered", ever[2]
-        category, skill_set = (Topics.one_each(*codes(self.bids[name])) for name in ("post_category", "post_skills"))
         records = {"hire_record": ever, "recent_hire_record": recent}
-        for name, topics in {"category": category, "skill": self._asked, "skill_set": skill_set}.items():
-            records[f"{name}_hire_record"] = earlier.within(topics, topics, [_YEAR])[0]
+        scopes = {
+            "category": self._as_topics("post_category"),
+            "skill": (self._entered_in, self._asked),
+            "skill_set": self._as_topics("post_skills"),
+        }
+        for name, (recorded, asked) in scopes.items():
+            records[f"{name}_hire_record"] = earlier.within(recorded, asked, [YEAR_DAYS])[0]
         for name, (hires, expected, _) in records.items():
-            yield name, np.log((hires + 1) / (expected + 1))
+            yield name, formulas.hire_record(hires, expected)
 
-        latest = Ledger(self._bidder[hired], decided[hired]).latest(self._bidder, self._time)
+        latest = Ledger(self._entrant[hired], decided[hired]).latest(self._bidder, self._time)
         waited = (self._time - np.append(decided[hired], 0)[latest]) / DAY
         yield "days_since_hire", np.where(latest < 0, np.nan, waited)
+
+    def _as_topics(self, name: str) -> tuple[Topics, Topics]:
+        """A column's values, of the pools that were entered and of the bids."""
+        columns = [self.bids[name]] if self._entered is self.bids else [self._entered[name], self.bids[name]]
+        topics = [Topics.one_each(own) for own in codes(*columns)]
+        return topics[0], topics[-1]
 
     def _fading_ratings(self, overall: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         rating = numbers(self.contracts["rating"])
@@ -129,9 +125,9 @@ class Bidders:
         earlier = FadingSums(self._worker, self._rated, given, self._bidder, self._time)
         worked_in, bid_in = codes(self.contracts["post_category"], self.bids["post_category"])
         scopes = {
-            "recent_rating": (Topics.one_each(0 * worked_in), Topics.one_each(0 * bid_in), _RECENT),
-            "category_rating": (Topics.one_each(worked_in), Topics.one_each(bid_in), _YEAR),
-            "skill_rating": (self._worked, self._asked, _YEAR),
+            "recent_rating": (Topics.one_each(0 * worked_in), Topics.one_each(0 * bid_in), RECENT_DAYS),
+            "category_rating": (Topics.one_each(worked_in), Topics.one_each(bid_in), YEAR_DAYS),
+            "skill_rating": (self._worked, self._asked, YEAR_DAYS),
         }
         for name, (recorded, asked, days) in scopes.items():
             sums = earlier.within(recorded, asked, [days])[0]
@@ -139,7 +135,7 @@ class Bidders:
             sees_own = self._sees_own(self._rated) & (np.diff(asked.bounds) > 0)
             own = self.own_contract[sees_own]
             sums[:, sees_own] -= given[own].T * np.exp((self._rated[own] - self._time[sees_own]) / (days * DAY))
-            yield name, (sums[0] + _PRIOR_RATINGS * overall) / (sums[1] + _PRIOR_RATINGS)
+            yield name, formulas.fading_rating(sums[0], sums[1], overall)
 
     def _totals(
         self, facts: list[np.ndarray], known_at: np.ndarray, within: list[np.ndarray] | None = None

@@ -24,7 +24,8 @@ class Published:
 
     def __init__(self, place: OutputLocation, spark: "SparkSession | None" = None) -> None:
         self.place, self._reader = place, open_reader(place, spark)
-        run = published_run(read_runs(self._latest_rows("runs")))
+        self.runs = read_runs(self._latest_rows("runs"))
+        run = published_run(self.runs)
         if run is None:
             raise GigsignalError(f"Nothing is published in {place}. Start with `gigsignal run`.")
         self.run: RunRecord = run
@@ -53,6 +54,13 @@ class Published:
     def is_current(self) -> bool:
         """Whether no run, `rollback` or `forget` has begun to change the output since this was opened."""
         return all(row["revision"] == self.run.revision for row in self._latest_rows("runs", ["revision"]))
+
+    def metrics_by_run(self, runs: int) -> dict[str, pd.DataFrame]:
+        """The overall metrics of the published run and of those that led up to it, the latest first."""
+        earlier = self.runs[: self.runs.index(self.run)]
+        ids = [self.run.run_id, *(run.run_id for run in reversed(earlier) if run.status == "superseded")][:runs]
+        rows = self.table("metrics", run_id=ids)
+        return {run_id: rows[(rows.run_id == run_id) & rows.category.isna()] for run_id in ids}
 
     def parameters(self, model_id: str) -> dict[str, Any]:
         return json.loads(self.table("models", ["parameters"], model_id=[model_id]).parameters.iloc[0])

@@ -7,7 +7,7 @@ whatever an interrupted one left.
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
-from gigsignal.inputs.forgotten import EMPLOYER_TAG
+from gigsignal.inputs.people import EMPLOYER_TAG
 from gigsignal.lake.forget import PERSONAL, check_erased, erase_published, record, search
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.location import OutputLocation

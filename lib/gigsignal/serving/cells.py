@@ -98,7 +98,7 @@ def _id(cell: Any) -> str | None:
         return None if "E+" in cell and re.match(spellings.ROUNDED_ID, cell) else str(cell)
     if isinstance(cell, float | np.floating):
         # Large floats have lost their last digits.
-        is_exact = abs(cell) < (2**53 if isinstance(cell, float) else 2**24)
+        is_exact = abs(float(cell)) < (2**53 if isinstance(cell, float) else 2**24)
         return str(int(cell)) if is_exact and cell % 1 == 0 else None
     return _text(cell)
 

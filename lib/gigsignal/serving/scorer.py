@@ -130,4 +130,4 @@ def _moment(as_of: datetime | str | None) -> int | None:
 
 def _are_ends_of_days(times: np.ndarray) -> bool:
     known = times[times != NEVER]
-    return 2 * np.count_nonzero(known % DAY == DAY - 1) > len(known)
+    return 2 * int(np.count_nonzero(known % DAY == DAY - 1)) > len(known)
