@@ -17,10 +17,11 @@ from deltalake import DeltaTable
 import gigsignal
 from gigsignal import load_settings
 from gigsignal.cli import main
-from gigsignal.errors import PublishError
+from gigsignal.errors import GigsignalError, PublishError
 from gigsignal.lake.tables import RESULTS
 from gigsignal.spark.tables import FORMAT
 from outputs import assert_same_results, keyed, latest_rows, opened, read_market, traces, write_market
+from serving.agreement import assert_scores_as_published
 
 ANSWERS = json.loads(Path(__file__).with_name("format-1.json").read_text())
 PERSON = "0-forget-me"
@@ -99,6 +100,21 @@ def test_its_models_score_new_posts_people_and_skills(released, tonight, snapsho
     assert any("(new)" in note and "price by +" in note for note in tonight.run.notes)
 
 
+def test_one_night_lets_it_score_and_advise_on_a_bid_not_yet_made(released, tonight, snapshot):
+    post_id = ANSWERS["post_id"]
+    rivals, bidders = (released.table("bid_scores", **among).contractor_id for among in ({"post_id": [post_id]}, {}))
+    other = bidders[~bidders.isin(rivals)].value_counts().index[20]
+    assert gigsignal.advise(released, post_id, rivals[0]).prices.is_current.any()
+    with pytest.raises(GigsignalError, match="One `gigsignal score` adds it"):
+        gigsignal.advise(released, post_id, other)
+
+    assert gigsignal.advise(tonight, post_id, other).prices.probability.between(0, 1).all()
+    scorer = gigsignal.load_scorer(load_settings(output=tonight.place.folder))
+    posts = pd.read_parquet(snapshot[0] / "posts.parquet").set_index("post_id", drop=False)
+    refused = snapshot[1].post_id[snapshot[1].price < 0]
+    assert_scores_as_published(scorer, tonight, posts.drop(refused)[::30], snapshot[1])
+
+
 def test_its_reputation_model_is_upgraded_and_still_tells_people_apart(tonight):
     assert any("trained by gigsignal 0.1.0" in note for note in tonight.run.notes)
     explained = tonight.table("metrics", run_id=[tonight.run.run_id]).query("metric == 'r2' and split == 'test'")
@@ -122,6 +138,8 @@ def test_it_can_be_rolled_back_to(spark, released, output):
     assert_same_results(opened(output), released, check_exact=True)
     assert set(latest_rows(output / "bid_scores").run_id) == {released.run.run_id}
     assert opened(output).table("skills", skill=["prompting"]).empty
+    with pytest.raises(GigsignalError, match="One `gigsignal score` adds it"):
+        gigsignal.load_scorer(load_settings(output=output))
 
 
 def test_a_forgotten_person_leaves_every_file_and_stays_out(spark, released, snapshot, output):
@@ -130,7 +148,7 @@ def test_a_forgotten_person_leaves_every_file_and_stays_out(spark, released, sna
     assert any("clean_bids" in path.parts for path in traces(output, PERSON))
 
     removed = gigsignal.forget(settings, spark, contractor=PERSON)
-    assert all(removed.values())
+    assert [name for name, rows in removed.items() if not rows] == ["serving_employers"]
     assert not list(traces(output, PERSON))
     after = keyed(opened(output), "bid_scores")
     np.testing.assert_allclose(after.probability, before / before.groupby("post_id").transform("sum"))

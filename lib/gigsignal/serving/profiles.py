@@ -25,7 +25,8 @@ class ProfileVersions:
         columns = [from_feature(name, versions[OwnColumn.behind(name).feature]) for name in self._names]
         self._values = np.vstack([np.column_stack(columns), np.full(len(columns), np.nan)])
         self._countries, self._skills = (
-            np.array([*texts.to_numpy(), None], object) for texts in (versions["country"], joined_skills(versions["skills"]))
+            np.array([*texts.to_numpy(), None], object)
+            for texts in (versions["country"], joined_skills(versions["skills"]))
         )
 
     def at(
