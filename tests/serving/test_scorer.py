@@ -6,10 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from deltalake import DeltaTable
 
 import gigsignal
 from gigsignal.errors import GigsignalError
+from gigsignal.hiring.serving_tables import SERVING_TABLES
 from gigsignal.hiring.tables import BID_SCORES
+from outputs import examples
 from serving.agreement import assert_scores_as_published
 
 
@@ -107,6 +110,33 @@ def test_threads_can_share_it(scorer, pool):
     with ThreadPoolExecutor(4) as threads:
         for size, scores in zip(sizes, threads.map(lambda size: scorer.score(post, bids[:size]), sizes), strict=True):
             assert_same(scores, scorer.score(post, bids[:size]))
+
+
+def test_it_loads_after_another_engine_has_rewritten_the_tables(scorer, pool, output):
+    for name in ("bid_scores", "pools", *(table.name for table in SERVING_TABLES)):
+        DeltaTable(output / name).optimize.z_order(["run_id"])
+        DeltaTable(output / name).vacuum(0, dry_run=False, enforce_retention_duration=False)
+    assert_same(gigsignal.load_scorer(gigsignal.load_settings(output=output)).score(*pool), scorer.score(*pool))
+
+
+@pytest.mark.slow
+def test_it_loads_a_schemas_tables_through_spark(spark, published, output, scorer, pool):
+    spark.sql(f"CREATE SCHEMA served LOCATION '{output}/served'")
+    for name in ("runs", "models", "pools", "bid_scores", "bid_features", *(table.name for table in SERVING_TABLES)):
+        spark.sql(f"CREATE TABLE served.{name} USING delta LOCATION '{output}/{name}'")
+    settings = gigsignal.load_settings(output_schema="served")
+    assert_same(gigsignal.load_scorer(settings, spark).score(*pool), scorer.score(*pool))
+    bid = published.table("pools").query("size == 2").post_id.min(), pool[1].contractor_id[0]
+    assert (
+        gigsignal.advise(gigsignal.open_published(settings, spark), *bid).render()
+        == gigsignal.advise(published, *bid).render()
+    )
+
+
+def test_the_manuals_example_runs(published, capsys):
+    (example,) = examples("docs/serving.md", "python")
+    exec(example.replace('"output"', repr(published.place.folder)), {})
+    assert "1000225" in capsys.readouterr().out
 
 
 def test_renames_and_constants_are_followed(load, scorer, pool):
