@@ -1,13 +1,17 @@
 """The scorer is loaded, new bids arrive, and the nightly job then scores the same ones."""
 
 import random
+import re
 import shutil
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 import pytest
 
 import gigsignal
+from gigsignal.answers.pool import Pool
+from gigsignal.answers.unmade_bid import unmade_bid
 from gigsignal.errors import GigsignalError
 from naive_features import OPEN_DAYS, draw_market
 from outputs import opened, traces
@@ -117,3 +121,27 @@ def test_forgetting_reaches_the_scorer_and_spares_other_peoples_history(spark, t
         gigsignal.advise(
             opened(output), opened(output).table("pools").query("status == 'trains'").post_id.iloc[0], "c7"
         )
+
+
+@pytest.mark.parametrize("trained", ["open_days"], indirect=True)
+def test_advice_on_a_bid_not_yet_made_reads_a_marketplaces_own_columns(trained):
+    published = opened(trained[0])
+    post_id = published.table("pools").query("size == 5 and not is_open and status == 'trains'").post_id.min()
+    pool, features = Pool.read(published, post_id), published.table("bid_features", post_id=[post_id])
+    last = features.dropna(subset="bid_at").sort_values("bid_at").contractor_id.iloc[-1]
+    attributes, note = unmade_bid(published, replace(pool, attributes=pool.attributes.drop(last)), last)
+    known = [name for name in attributes.index if not re.match("price|period_days|invited|words|channel", name)]
+    assert {"contractors.rating", "contractors.level=a", "posts.plan=gold", "country_match"} < set(known)
+    assert attributes[known].to_dict() == pytest.approx(pool.attributes.loc[last, known].to_dict(), nan_ok=True)
+    assert "words" in note
+
+
+def test_a_market_of_undated_bids_alone_is_served(spark, tmp_path):
+    bids = pd.DataFrame(draw_market(0)["bids"])[["post_id", "contractor_id", "hired", "price"]]
+    gigsignal.run(gigsignal.load_settings(output=tmp_path / "output"), spark, bids=bids)
+    scorer, published = load(tmp_path / "output"), opened(tmp_path / "output")
+    assert scorer.as_of is None
+    assert_scores_as_published(scorer, published, bids[["post_id"]].drop_duplicates(), bids)
+    post_id = bids.post_id.mode()[0]
+    other = min(set(bids.contractor_id) - set(bids.contractor_id[bids.post_id == post_id]))
+    assert gigsignal.advise(published, post_id, other).notes[0] == "This bid has not been made."

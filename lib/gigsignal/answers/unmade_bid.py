@@ -34,7 +34,7 @@ def unmade_bid(published: Published, pool: Pool, contractor_id: str) -> tuple[pd
     design = hiring_parameters(published)["design"]
     (values,) = Attributes(design, state, computed).of(post, [bid], np.array([np.nan]), np.nan, opened_at)
     attributes = rivals.iloc[0].copy()  # The post's own columns are the same for every bid.
-    attributes[computed], attributes[assumed.index] = values, assumed
+    attributes.loc[computed], attributes.loc[assumed.index] = values, assumed
 
     facts = [f"{name} {'unknown' if pd.isna(value) else amount(value)}" for name, value in assumed.items()]
     if bid_at is not None:
