@@ -31,7 +31,7 @@ def timed(call: Callable[..., Any], *arguments: Any) -> tuple[Any, np.ndarray]:
 def main(market: Path, output: Path) -> None:
     settings = gigsignal.load_settings(output=output)
     scorer, seconds = timed(lambda: gigsignal.load_scorer(settings))
-    heading("loading, imports included", "seconds", "CPU seconds", "peak GiB")
+    heading("loading, with imports", "seconds", "CPU seconds", "peak GiB")
     row("`load_scorer`", *seconds, f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / GIB:.2f}")
 
     # Bids are drawn, not bidders, so that the busy ones turn up as often as they do in a real pool.

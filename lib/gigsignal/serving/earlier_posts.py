@@ -53,13 +53,13 @@ class EarlierPosts:
         self._skills = Numbering.of(names)
         self.set_bounds, self.set_skills = np.array(listed.offsets), self._skills.column(names)
         """Each set's skills lie between two of the bounds."""
-        self._uses = Groups(self.set_skills, len(self._skills))
-        self._set_of_use = pc.list_parent_indices(listed).to_numpy()
+        uses = Groups(self.set_skills, len(self._skills))
+        self._use_bounds, self._sets_using = uses.bounds, pc.list_parent_indices(listed).to_numpy()[uses.rows]
 
     def subject(self, post_id: str, category: str | None, skills: tuple[str, ...]) -> Subject:
         numbered, shared = self._skills.numbers(skills), np.zeros(len(self._sets), np.uint16)
         for skill in numbered:
-            shared[self._set_of_use[self._uses[skill]]] += 1
+            shared[self._sets_using[self._use_bounds[skill + 1] : self._use_bounds[skill + 2]]] += 1
         known = ABSENT if category is None else self._categories.get(category.lower(), _UNSEEN)
         return Subject(
             self.ids.number(post_id), known, self._sets.number(SKILL_SEPARATOR.join(skills)), numbered, shared

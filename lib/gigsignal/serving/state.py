@@ -1,6 +1,7 @@
 """What the published run knows of contractors and employers, arranged so that a pool's histories take little time."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import numpy as np
@@ -23,13 +24,17 @@ class State:
     def __init__(self, tables: dict[str, pa.Table], attributes: Sequence[str], as_of: int | None) -> None:
         """It empties `tables` as it goes, so that each one's memory is free as soon as it has been used."""
         self.as_of = as_of
-        self.contractors = Numbering.of(*(tables[name]["contractor_id"] for name in ("bids", "contracts", "profiles")))
-        self.posts = EarlierPosts(tables.pop("pools"))
-        self.employers = Employers(tables.pop("employers"), self.posts)
-        self._track_records = TrackRecords(tables.pop("bids"), self.contractors, self.posts, as_of or 0)
-        pa.default_memory_pool().release_unused()
-        self._contracts = Contracts(tables.pop("contracts"), self.contractors, self.posts, self.employers.of_post)
-        self._profiles = ProfileVersions(tables.pop("profiles"), self.contractors, attributes)
+        # Arrow, numpy and the compiled code all release Python's lock, so a second thread saves seconds.
+        with ThreadPoolExecutor(1) as beside:
+            posts = beside.submit(EarlierPosts, tables.pop("pools"))
+            people = (tables[name]["contractor_id"] for name in ("bids", "contracts", "profiles"))
+            self.contractors = Numbering.of(*people)
+            self._profiles = ProfileVersions(tables.pop("profiles"), self.contractors, attributes)
+            self.posts = posts.result()
+            track_records = beside.submit(TrackRecords, tables.pop("bids"), self.contractors, self.posts, as_of or 0)
+            self.employers = Employers(tables.pop("employers"), self.posts)
+            self._contracts = Contracts(tables.pop("contracts"), self.contractors, self.posts, self.employers.of_post)
+            self._track_records = track_records.result()
         pa.default_memory_pool().release_unused()
 
     @classmethod

@@ -16,6 +16,7 @@ from gigsignal.serving.numbering import Numbering
 _RECORDS = ("hire_record", "recent_hire_record", "category_hire_record", "skill_hire_record", "skill_set_hire_record")
 _POST = np.dtype([("chance", "f8"), ("recent", "f8"), ("year", "f8"), ("category", "i4"), ("skill_set", "i4")])
 """All that a bid needs of its post lies together, so that it costs one visit to memory."""
+_BATCH = 256
 _LARGEST_EXPONENT = 700
 
 
@@ -81,23 +82,28 @@ def _add_up(
     """Over each bidder's posts before row `known`: hires and expected hires [2, records, bidders], the number of
     posts, and the row of the latest hire."""
     sums, entered, latest_hire = np.zeros((2, 5, len(bidders))), np.zeros(len(bidders)), np.full(len(bidders), -1)
+    fetched = np.empty(_BATCH, _POST)
     for bid, bidder in enumerate(bidders):
-        own = np.zeros((2, 5))
-        for entry in entries[bounds[bidder + 1] : bounds[bidder + 2]]:
-            row = entry >> 1
-            if row >= known[bid] or row == own_row:
-                continue
-            post = posts[row]
-            year, chance = post["year"], post["chance"]
-            in_category, in_set = year * (post["category"] == category), year * (post["skill_set"] == skill_set)
-            weights = (1.0, post["recent"], in_category, year * shared_skills[post["skill_set"]], in_set)
-            for record in range(5):
-                own[1, record] += weights[record] * chance
-            entered[bid] += 1
-            if entry & 1:
-                latest_hire[bid] = max(latest_hire[bid], row)
+        own, end = np.zeros((2, 5)), bounds[bidder + 2]
+        for first in range(bounds[bidder + 1], end, _BATCH):
+            count = min(_BATCH, end - first)
+            # The posts lie far apart. In a loop that does nothing else, the CPU waits for many of them at once.
+            for at in range(count):
+                fetched[at] = posts[entries[first + at] >> 1]
+            for at in range(count):
+                entry, post = entries[first + at], fetched[at]
+                if entry >> 1 >= known[bid] or entry >> 1 == own_row:
+                    continue
+                year, chance = post["year"], post["chance"]
+                in_category, in_set = year * (post["category"] == category), year * (post["skill_set"] == skill_set)
+                weights = (1.0, post["recent"], in_category, year * shared_skills[post["skill_set"]], in_set)
                 for record in range(5):
-                    own[0, record] += weights[record]
+                    own[1, record] += weights[record] * chance
+                entered[bid] += 1
+                if entry & 1:
+                    latest_hire[bid] = max(latest_hire[bid], entry >> 1)
+                    for record in range(5):
+                        own[0, record] += weights[record]
         for record in range(5):
             sums[0, record, bid], sums[1, record, bid] = own[0, record], own[1, record]
     return sums, entered, latest_hire
