@@ -12,6 +12,7 @@ from gigsignal.hiring.labels import feature_types, from_feature
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.lake.published import Published
+from gigsignal.serving.hiring_model import hiring_parameters
 from gigsignal.settings.own_columns import OwnColumn
 
 
@@ -25,12 +26,10 @@ class Pool:
 
     @classmethod
     def read(cls, published: Published, post_id: str) -> "Pool":
-        if not (model_id := published.run.model_id("hiring")):
-            raise GigsignalError(f"{published.place} has no hiring model. Give `gigsignal run` bids and their hires.")
+        model = HiringModel.from_dict(hiring_parameters(published)["model"])
         posts = published.table("pools", post_id=[post_id])
         if posts.empty:
             raise GigsignalError(f"There is no post {post_id!r} in {published.place}.")
-        model = HiringModel.from_dict(published.parameters(model_id)["model"])
         bids = published.table("bid_features", ["contractor_id", *feature_types(model.attributes)], post_id=[post_id])
         if bids.empty:
             raise GigsignalError(f"Post {post_id!r} has no bids.")

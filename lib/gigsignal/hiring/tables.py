@@ -1,5 +1,6 @@
 """The hiring model's output tables."""
 
+from gigsignal.hiring.serving_tables import SERVING_TABLES
 from gigsignal.inputs.tables import OWN_COLUMN
 from gigsignal.models.tables import CATEGORY, CONTRACTOR_ID, MODEL_ID, POOL_SPLIT, POOLS, POST_ID, POSTED_AT, RUN_ID
 from gigsignal.settings.attributes import BEYOND_THE_PAPER, PAPER_ATTRIBUTES, TRACK_RECORD
@@ -86,4 +87,4 @@ COUNTRY_AUDIT = Table(
     },
     key=("category", "country"),
 )
-TABLES = (BID_FEATURES, BID_SCORES, PREDICTIONS, COEFFICIENTS, COUNTRY_AUDIT)
+TABLES = (BID_FEATURES, BID_SCORES, PREDICTIONS, COEFFICIENTS, COUNTRY_AUDIT, *SERVING_TABLES)

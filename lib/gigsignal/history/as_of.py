@@ -6,16 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from gigsignal.history import formulas
 from gigsignal.history.columns import Topics, codes, numbers, pair, skill_topics, times
 from gigsignal.history.fading import DAY, FadingSums
+from gigsignal.history.formulas import RECENT_DAYS, YEAR_DAYS
 from gigsignal.history.ledger import NEVER, UNKNOWN, Ledger
 from gigsignal.history.profiles import BID_TIME, Profiles
-from gigsignal.settings.input_tables import SUB_RATINGS
-
-_TOP_EARNING_SCORE = 10
-_RECENT, _YEAR = 90, 365
-_PRIOR_RATINGS = 0.5
-"""A fading mean rating counts the bidder's overall mean as this many fresh ratings."""
 
 
 class Bidders:
@@ -70,34 +66,15 @@ class Bidders:
         yield "profile_skill_match", np.where(profile < 0, np.nan, match)
 
     def _jobs(self) -> Iterator[tuple[str, np.ndarray]]:
-        completed, on_time, on_budget = (
-            numbers(self.contracts[name]) for name in ("completed", "on_time", "on_budget")
-        )
-        delivered = completed != 0
-        facts = [np.ones(len(completed)), completed == 1, completed == 0]
-        facts += [delivered & fact for flag in (on_time, on_budget) for fact in (flag == 1, flag >= 0)]
-        jobs, done, undone, timely, timed, within, budgeted = self._totals(facts, self._ended)
-        yield "job_count", jobs
-        yield "completed_job_count", done
-        yield "uncompleted_job_count", undone
-        yield "completion_rate", done / (done + undone)
-        yield "on_time_rate", timely / timed
-        yield "on_budget_rate", within / budgeted
+        return formulas.job_attributes(self._totals(formulas.job_facts(self.contracts), self._ended))
 
     def _reviews(self) -> Iterator[tuple[str, np.ndarray]]:
-        ratings = [numbers(self.contracts[name]) for name in ("rating", *SUB_RATINGS)]
-        given = [~np.isnan(rating) for rating in ratings]
-        for_uncompleted = given[0] & (numbers(self.contracts["completed"]) == 0)
-        totals = self._totals([for_uncompleted, *given, *map(np.nan_to_num, ratings)], self._rated)
-        counts, sums = np.split(totals[1:], 2)
-        yield "uncompleted_review_count", totals[0]
-        yield "review_count", counts[0]
-        yield from zip(("overall_reputation", *SUB_RATINGS), np.where(counts > 0, sums / counts, np.nan), strict=True)
+        return formulas.review_attributes(self._totals(formulas.review_facts(self.contracts), self._rated))
 
     def _experience(self) -> Iterator[tuple[str, np.ndarray]]:
         category = codes(self.bids["post_category"], self.contracts["post_category"])
         (earned,) = self._totals([np.nan_to_num(numbers(self.contracts["amount"]))], self._ended, category)
-        yield "earning_score", np.clip(np.log1p(earned), 0, _TOP_EARNING_SCORE)
+        yield "earning_score", formulas.earning_score(earned)
 
         employer = codes(self.bids["post_employer_id"], self.contracts["post_employer_id"])
         (rehires,) = self._totals([np.ones(len(self.contracts))], self._ended, employer)
@@ -118,7 +95,7 @@ class Bidders:
         outcomes = np.column_stack([hired, chance, np.ones(len(hired))])
         earlier = FadingSums(self._entrant, decided, outcomes, self._bidder, self._time)
         ever, recent = earlier.within(
-            Topics.one_each(0 * self._entrant), Topics.one_each(0 * self._bidder), [np.inf, _RECENT]
+            Topics.one_each(0 * self._entrant), Topics.one_each(0 * self._bidder), [np.inf, RECENT_DAYS]
         )
         yield "pools_entered", ever[2]
         records = {"hire_record": ever, "recent_hire_record": recent}
@@ -128,9 +105,9 @@ class Bidders:
             "skill_set": self._as_topics("post_skills"),
         }
         for name, (recorded, asked) in scopes.items():
-            records[f"{name}_hire_record"] = earlier.within(recorded, asked, [_YEAR])[0]
+            records[f"{name}_hire_record"] = earlier.within(recorded, asked, [YEAR_DAYS])[0]
         for name, (hires, expected, _) in records.items():
-            yield name, np.log((hires + 1) / (expected + 1))
+            yield name, formulas.hire_record(hires, expected)
 
         latest = Ledger(self._entrant[hired], decided[hired]).latest(self._bidder, self._time)
         waited = (self._time - np.append(decided[hired], 0)[latest]) / DAY
@@ -148,9 +125,9 @@ class Bidders:
         earlier = FadingSums(self._worker, self._rated, given, self._bidder, self._time)
         worked_in, bid_in = codes(self.contracts["post_category"], self.bids["post_category"])
         scopes = {
-            "recent_rating": (Topics.one_each(0 * worked_in), Topics.one_each(0 * bid_in), _RECENT),
-            "category_rating": (Topics.one_each(worked_in), Topics.one_each(bid_in), _YEAR),
-            "skill_rating": (self._worked, self._asked, _YEAR),
+            "recent_rating": (Topics.one_each(0 * worked_in), Topics.one_each(0 * bid_in), RECENT_DAYS),
+            "category_rating": (Topics.one_each(worked_in), Topics.one_each(bid_in), YEAR_DAYS),
+            "skill_rating": (self._worked, self._asked, YEAR_DAYS),
         }
         for name, (recorded, asked, days) in scopes.items():
             sums = earlier.within(recorded, asked, [days])[0]
@@ -158,7 +135,7 @@ class Bidders:
             sees_own = self._sees_own(self._rated) & (np.diff(asked.bounds) > 0)
             own = self.own_contract[sees_own]
             sums[:, sees_own] -= given[own].T * np.exp((self._rated[own] - self._time[sees_own]) / (days * DAY))
-            yield name, (sums[0] + _PRIOR_RATINGS * overall) / (sums[1] + _PRIOR_RATINGS)
+            yield name, formulas.fading_rating(sums[0], sums[1], overall)
 
     def _totals(
         self, facts: list[np.ndarray], known_at: np.ndarray, within: list[np.ndarray] | None = None

@@ -1,9 +1,5 @@
-"""Tells which rows name a person, and keeps forgotten people out of every later run.
+"""Tells which rows name a person, and keeps forgotten people out of every later run."""
 
-A person is known by a key: a contractor's id as it is, or an employer's id after a tag.
-"""
-
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -14,10 +10,10 @@ from pyspark.sql import functions as F
 
 from gigsignal.inputs.csv_file import BROKEN
 from gigsignal.inputs.parse import parse
+from gigsignal.inputs.people import EMPLOYER_TAG
 from gigsignal.inputs.tables import BROKEN_LINE, REASON, ROW, ROW_STATUS
 from gigsignal.settings.input_tables import ColumnKind
 
-EMPLOYER_TAG = "employer\x1f"
 _WORD_SEPARATORS = (r"""\s*[,;|\t"]\s*""", r"""[\s,;|:"'{}\[\]]""")
 
 
@@ -52,10 +48,6 @@ class Forgotten:
     def named_in(self, reason: Column, row: Column) -> Column:
         """Whether a refused row's text names one of them, or is the hash that `screen` left in its place."""
         return row.isNotNull() & (row.isin(*self.hashes) | F.exists(_keys_in_text(reason, row), self.includes))
-
-
-def salted_hash(salt: str, key: str) -> str:
-    return hashlib.sha256((salt + key).encode()).hexdigest()
 
 
 def erase(rows: DataFrame, table: str, forgotten: Forgotten) -> DataFrame:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pyspark.sql import SparkSession
 
 from gigsignal.errors import GigsignalError, SettingsError
-from gigsignal.inputs.forgotten import EMPLOYER_TAG
+from gigsignal.inputs.people import EMPLOYER_TAG
 from gigsignal.lake.forget import PERSONAL
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.location import OutputLocation
