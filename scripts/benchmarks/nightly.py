@@ -11,6 +11,7 @@ import shutil
 import tempfile
 import time
 from datetime import datetime, timedelta
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -26,10 +27,12 @@ import gigsignal
 from gigsignal.lake.published import Published
 from gigsignal.spark.session import spark_session
 
+MANY_SMALL_RUNS = {"spark.sql.shuffle.partitions": "2", "spark.sql.adaptive.enabled": "false"}
 BID_TABLES = ("bid_scores", "bid_features")
 FIGURES = {
     "pools": ("top_1", ["dcm", "clm", "best_rated", "chance"]),
     "tasks": ("mse", ["hmm_w2v", "bayesian_average"]),
+    "placements": ("hire_in_10", ["candidate_ranker", "topic_shares"]),
 }
 
 
@@ -93,7 +96,7 @@ def cost(markets: Markets) -> None:
 def month(markets: Markets) -> None:
     market, output, folder = markets.input(markets.posts), markets.scratch("month"), markets.scratch("export")
     settings, first, lines = gigsignal.load_settings(input=folder, output=output), last_post(market) - timedelta(30), []
-    with spark_session(input_bytes=0) as spark:
+    with spark_session(MANY_SMALL_RUNS) as spark:
         for night in range(31):
             export(market, first + timedelta(night), folder)
             record = (gigsignal.score if night else gigsignal.run)(settings, spark)
@@ -115,7 +118,7 @@ def reading_seconds(output: Published) -> float:
 
 def year(markets: Markets, source: str, overrides: list[str]) -> None:
     output, lines = markets.scratch("year"), []
-    with spark_session(input_bytes=0) as spark:
+    with spark_session(MANY_SMALL_RUNS) as spark:
         end = pd.Timestamp(gigsignal.check(gigsignal.load_settings(None, overrides, input=source), spark).as_of)
         for months in range(12, -1, -1):
             today = end - pd.DateOffset(months=months)
@@ -126,16 +129,8 @@ def year(markets: Markets, source: str, overrides: list[str]) -> None:
                 (f"{today:%Y-%m-%d}", split, *figures(rows[rows.split == split]), len(record.alerts))
                 for split in (["forward"] if months == 12 else ["live", "latest"])
             ]
-    heading(
-        "as of",
-        "split",
-        *(
-            name
-            for unit, (metric, models) in FIGURES.items()
-            for name in (unit, *(f"{model} {metric}" for model in models))
-        ),
-        "alerts",
-    )
+    names = [[unit, *(f"{model} {metric}" for model in models)] for unit, (metric, models) in FIGURES.items()]
+    heading("as of", "split", *chain(*names), "alerts")
     for line in lines:
         row(*line)
 
