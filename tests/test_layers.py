@@ -14,6 +14,7 @@ LAYERS = [
     {"matching"},
     {"kinds"},
     {"lake"},
+    {"serving"},
     {"answers", "report"},
     {"pipeline"},
     {"studies"},

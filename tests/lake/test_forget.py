@@ -8,7 +8,8 @@ import gigsignal
 from gigsignal import GigsignalError, load_settings
 from gigsignal.cli import main
 from gigsignal.hiring.whole_pools import without_bidders
-from gigsignal.inputs.forgotten import EMPLOYER_TAG, Forgotten, salted_hash, screen
+from gigsignal.inputs.forgotten import Forgotten, screen
+from gigsignal.inputs.people import EMPLOYER_TAG, salted_hash
 from gigsignal.lake.lake import Lake
 from gigsignal.simulate.market import simulate
 from outputs import file_contents, latest_rows, opened, read_market, traces, write_market

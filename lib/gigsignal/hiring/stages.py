@@ -15,6 +15,7 @@ from gigsignal.hiring.dataset import Dataset, write_dataset, write_nightly_block
 from gigsignal.hiring.design import design_features
 from gigsignal.hiring.models import Models
 from gigsignal.hiring.predictions import kept_for
+from gigsignal.hiring.serving_state import serving_state
 from gigsignal.hiring.tallies import RULES_OF_THUMB, Judging
 from gigsignal.hiring.training import train_hiring
 from gigsignal.hiring.undated_profiles import count_undated, reliance
@@ -121,7 +122,7 @@ def _read_scores(work: WorkFolder, context: StageContext, dataset: Dataset, mode
     frames["predictions"] = open_bids.repartition(1 + context.market.funnel.open_posts // _OPEN_POSTS_IN_A_FILE)
     if context.published:  # These describe the model's training.
         frames |= {name: context.published.read(name) for name in ("coefficients", "country_audit")}
-    return Results(frames, amendments=amendments, **work.facts)
+    return Results(frames | serving_state(context.market, dataset.design), amendments=amendments, **work.facts)
 
 
 def _verdict(metrics: Rows, family: str) -> tuple[float | None, str | None]:

@@ -12,8 +12,8 @@ from pyspark.sql import functions as F
 from gigsignal.errors import InputError
 from gigsignal.inputs.change_feed import FeedPosition, feed_position, posts_in_feed
 from gigsignal.inputs.closing import Closing
+from gigsignal.inputs.common_currency import unconverted_currencies
 from gigsignal.inputs.conversions import IS_RATED, converted_bids, converted_contracts, converted_posts
-from gigsignal.inputs.currencies import unconverted_currencies
 from gigsignal.inputs.earlier import EarlierClean
 from gigsignal.inputs.forgotten import Forgotten, erase
 from gigsignal.inputs.formats import detect_formats
@@ -295,6 +295,7 @@ class _Cleaning:
             as_of=latest.isoformat() if latest else None,
             shared_ids=shared_ids,
             unconverted=unconverted,
+            currencies=sorted({each for own in self.tallies.values() for each in own.currencies}, key=repr),
             notes=notes,
             compared_by=self.compared_by,
             people_forgotten=len(self.forgotten.hashes),

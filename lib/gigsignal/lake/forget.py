@@ -8,7 +8,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.errors import GigsignalError
-from gigsignal.inputs.forgotten import EMPLOYER_TAG, Forgotten, people_named, salted_hash
+from gigsignal.inputs.forgotten import Forgotten, people_named
+from gigsignal.inputs.people import EMPLOYER_TAG, salted_hash
 from gigsignal.kinds import KINDS
 from gigsignal.lake.lake import Lake
 from gigsignal.lake.tables import RESULTS
