@@ -122,7 +122,7 @@ def test_the_installed_package_runs_the_same_job_outside_the_checkout(origin, si
     assert_same_results(opened(tmp_path / "out"), published, rtol=1e-3, atol=1e-3)
 
 
-@pytest.mark.deployment
+@pytest.mark.slow
 def test_the_pipeline_runs_through_spark_connect(simulated, published, tmp_path):
     script = ROOT / "tests/connect_session.py"
     with running(

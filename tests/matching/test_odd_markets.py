@@ -15,6 +15,7 @@ BIDS = pd.DataFrame(
     for post, day in enumerate(DAYS)
     for person in (["ann", "bob", "cy"] if post < 10 else ["bob"])
 )
+WITHDRAWN = BIDS.tail(1).assign(contractor_id="ann", withdrawn=True)
 POSTS = pd.DataFrame({"post_id": BIDS.post_id.unique(), "posted_at": DAYS, "employer_id": ["eve"] * 11 + ["cy"]})
 
 
@@ -30,11 +31,12 @@ def invited(spark, folder, *overrides, **frames):
     [
         ({"bids": BIDS}, {"10": ["ann", "cy"], "11": ["ann", "cy"]}),
         ({"bids": BIDS.drop(columns="bid_at"), "posts": POSTS}, {"10": ["ann", "cy"], "11": ["ann"]}),
+        ({"bids": pd.concat([BIDS.assign(withdrawn=False), WITHDRAWN])}, {"10": ["ann", "cy"], "11": ["cy"]}),
         ({"bids": BIDS.assign(bid_at=DAYS[0])}, {"10": ["ann", "cy"], "11": ["ann", "cy"]}),
         ({"bids": BIDS, "posts": POSTS.assign(closed_at=DAYS)}, {}),
         ({"bids": BIDS.query("contractor_id == 'ann' or post_id == '11'").assign(contractor_id="ann")}, {}),
     ],
-    ids=["bids alone", "the employer bids elsewhere", "one moment", "no open post", "nobody else"],
+    ids=["bids alone", "the employer bids elsewhere", "a withdrawn bid", "one moment", "no open post", "nobody else"],
 )
 def test_a_dozen_posts_are_served_by_the_rule(spark, tmp_path, frames, expected):
     results, found = invited(spark, tmp_path, **frames)

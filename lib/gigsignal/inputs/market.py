@@ -30,6 +30,8 @@ class Market:
     pools: DataFrame
     rejects: DataFrame
     funnel: Funnel
+    every_bid: DataFrame
+    """The bids, with those that were withdrawn, refused or otherwise not used."""
 
     @property
     def as_of(self) -> datetime | None:
@@ -70,4 +72,5 @@ def open_market(clean: Mapping[str, DataFrame], funnel: Funnel) -> Market:
         )
         for name, table in INPUT_TABLES.items()
     ]
-    return Market(**used, pools=clean["pools"], rejects=reduce(lambda a, b: a.union(b), rejects), funnel=funnel)
+    refused = reduce(lambda a, b: a.union(b), rejects)
+    return Market(**used, pools=clean["pools"], rejects=refused, funnel=funnel, every_bid=clean["bids"])

@@ -7,13 +7,13 @@ from pyspark.sql import functions as F
 
 from gigsignal.inputs.market import Market
 from gigsignal.matching.figures import hit_rates
-from gigsignal.matching.suggestions import bids_on
 from gigsignal.matching.tables import INVITATIONS, PLACEMENTS, RANKER, RULE, SAME_TEN, TOP_N
 from gigsignal.models.results import Rows
 from gigsignal.models.stage import PublishedModel
 from gigsignal.models.track import LIVE, Figures, Track, is_beyond_chance
 from gigsignal.numerics.bootstrap import GROUPS
 from gigsignal.spark.buckets import hash_bucket
+from gigsignal.spark.changed_posts import on_posts
 
 _SHARE_KEPT = 0.5
 """Those who bid late are harder to foresee than a new post's bidders, so only a loss of half the hits counts."""
@@ -26,7 +26,7 @@ def judge(market: Market, previous: PublishedModel) -> Rows:
     family, invitations = previous.row["family"], previous.read(INVITATIONS.name)
     were_open = previous.read("pools").where("is_open").select("post_id", "posted_at", "size")
     is_later = (F.col("bid_at") > F.lit(previous.as_of)) | (F.col("size") == 0)
-    later = bids_on(were_open, market).select("post_id", "contractor_id", "hired", "bid_at")
+    later = on_posts(were_open)(market.bids).select("post_id", "contractor_id", "hired", "bid_at")
     later = later.join(were_open.select("post_id", "size"), "post_id").where(is_later)
     favourites = invitations.groupBy("contractor_id").agg(F.round(F.sum("probability"), 9).alias("total"))
     favourites = favourites.orderBy(F.desc("total"), "contractor_id").limit(max(TOP_N))

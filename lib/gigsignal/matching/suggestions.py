@@ -14,11 +14,12 @@ from gigsignal.matching.attributes import candidate_attributes, categories
 from gigsignal.matching.candidates import CANDIDATES, Candidates, find_candidates
 from gigsignal.matching.model import MatchingModel
 from gigsignal.matching.reasons import reasons
-from gigsignal.matching.retrieval import Retrieval, at, today
+from gigsignal.matching.retrieval import Retrieval, today
 from gigsignal.matching.tables import INVITATIONS
 from gigsignal.matching.trial import ranks_within_pools
 from gigsignal.reputation.lookup import expected_ratings
 from gigsignal.settings.matching import MatchingSettings
+from gigsignal.spark.changed_posts import on_posts
 from gigsignal.spark.sql_text import ddl
 
 COLUMNS = INVITATIONS.types("post_id", "contractor_id", "rank", "probability", "reason")
@@ -36,7 +37,8 @@ def suggest(market: Market, model: MatchingModel, settings: MatchingSettings) ->
     pools = market.pools.where("is_open")
     posts = pools.select("post_id", "category_key", "skills", "employer_id", F.lit(0).alias("cut"))
     retrieval = Retrieval(market, model.memory, [today(market)])
-    ranked = retrieval.map_posts(rank, ddl(COLUMNS), posts, bids_on(pools, market), market.funnel.open_posts)
+    bidders = on_posts(pools)(market.every_bid).select("post_id", "contractor_id").distinct()
+    ranked = retrieval.map_posts(rank, ddl(COLUMNS), posts, bidders, market.funnel.open_posts)
     return within_limit(ranked, limit, settings.top) if limit else ranked
 
 
@@ -77,11 +79,3 @@ def with_expected_ratings(tables: Mapping[str, DataFrame], reputation_model_id: 
     # Grouping shows Spark that the join adds no rows. It then skips the join for the audit, which reads no rating.
     rated = rated.groupBy(*pair).agg(F.max("expected_rating").alias("expected_rating"))
     return invitations.drop("expected_rating").join(rated, pair, "left")
-
-
-def bids_on(pools: DataFrame, market: Market) -> DataFrame:
-    """A post can stay open for longer than the model's memory, so the oldest one says which files to read."""
-    oldest = pools.agg(F.min(F.unix_micros("posted_at"))).collect()[0][0]
-    posted_at = F.col("post_posted_at")
-    bids = market.bids if oldest is None else market.bids.where((posted_at >= at(oldest)) | posted_at.isNull())
-    return bids.join(pools, "post_id", "left_semi")
