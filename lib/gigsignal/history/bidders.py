@@ -52,6 +52,8 @@ def map_bidders(
     entered = market.bids.where("pool_decided_at IS NOT NULL").select("contractor_id", *_FROM_POST[:2], *_OUTCOME)
     bidders = described.select("contractor_id").distinct()
     entered, records = (rows.join(bidders, "contractor_id", "left_semi") for rows in (entered, records))
+    # Both frames come from the bids. Spark refuses to group them unless one has columns of its own.
+    entered = entered.toDF(*entered.columns)
     others = _nested(bids, "bid").unionByName(_nested(records, "record"), allowMissingColumns=True)
     return map_bucket_pairs(
         lambda others, entered: run(_unnested(others["bid"]), _unnested(others["record"]), entered),
