@@ -45,7 +45,7 @@ def test_each_job_runs_alone_on_workers_that_have_only_python(simulated, publish
             with job as process:
                 said = finish(process, log)
             # The nightly job cleans again, because it fixes `shared_ids` at the value that training inferred.
-            assert said.count("] started") == {"score": 2, "nightly": 6}.get(name, 1), said
+            assert said.count("] started") == {"score": 5, "nightly": 7}.get(name, 1), said
             for unpacked in tmp_path.glob("*/app-*"):  # workers keep a gigabyte for each job
                 shutil.rmtree(unpacked, ignore_errors=True)
     assert_same_results(opened(tmp_path / "out"), published, **TO_ROUNDING)

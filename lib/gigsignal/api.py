@@ -14,7 +14,7 @@ from gigsignal.settings.root import Settings
 
 
 def run(settings: Settings, spark: SparkSession | None = None, **frames: Frame) -> RunRecord:
-    """Every stage: trains both models, scores everything and publishes."""
+    """Every stage: trains the models, scores everything and publishes."""
     with open_run(settings, spark, frames) as opened:
         return _finish(opened)
 

@@ -69,7 +69,7 @@ def run(
     settings: "Settings",
     demo: Annotated[bool, typer.Option("--demo", help="Without an input, simulate a small market.")] = False,
 ) -> None:
-    """Train both models, score everything and publish."""
+    """Train the models, score everything and publish."""
     if demo and not settings.names_input:
         from gigsignal.lake.location import OutputLocation
 

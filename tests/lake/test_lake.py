@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pandas as pd
 import pytest
 from deltalake import DeltaTable, write_deltalake
@@ -51,7 +49,7 @@ def test_a_failed_publish_leaves_the_earlier_run_whole_and_the_later_of_two_is_r
     names = {"spark": spark}
     exec(examples("docs/operations.md", "python")[0].replace('"market"', repr(str(simulated))), names)
     said, record = capsys.readouterr(), names["published"].run
-    assert said.err.count("reused") == 6
+    assert said.err.count("reused") == 9
     assert len(names["best"]) == 10
     assert names["best"].contractor_id.iloc[0] in said.out
     assert_same_results(opened(output), published, check_exact=True)
@@ -66,7 +64,7 @@ def test_the_audit_stops_scores_that_do_not_add_up(spark):
     columns = ["post_id", "probability", "clm_probability", "hire_probability"]
     scores = spark.createDataFrame([("1", 0.5, 0.5, None), ("1", 0.4, 0.5, 1.2)], columns)
     with pytest.raises(PublishError, match=r"3 bids has one score.*between 0 and 1.*add up to 1"):
-        audit([Hiring()], {"bid_scores": scores}, SimpleNamespace(rows={"bids": 3}))
+        audit([Hiring()], {"bid_scores": scores, "pools": spark.sql("SELECT 3 AS size")}, None)
 
 
 def test_a_table_takes_the_extra_features_of_the_latest_write_and_keeps_its_id(spark, tmp_path):

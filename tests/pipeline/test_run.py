@@ -92,9 +92,9 @@ def rescored(spark, simulated, published, tmp_path_factory):
 def test_scoring_unchanged_input_reproduces_the_training_run(published, rescored):
     assert rescored.run.run_id != published.run.run_id
     assert_same_results(rescored, published, rtol=1e-5)
-    assert len(rescored.table("models")) == 2
+    assert len(rescored.table("models")) == 3
     assert any("none to speak of" in note for note in rescored.run.notes)
-    assert len(list(Path(rescored.place.work).glob("*/done.json"))) == 4
+    assert len(list(Path(rescored.place.work).glob("*/done.json"))) == 5
 
 
 @pytest.mark.parametrize("name", ["bid_scores", "bid_features", "_work/clean_bids"])

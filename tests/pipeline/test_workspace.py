@@ -24,7 +24,7 @@ def test_work_is_reused_only_with_the_same_key_and_code_and_while_it_is_usable(n
     assert new_run().stage("fit", 2, fill).name != first
     assert new_run().stage("fit", 1, fill, usable=lambda _: False).name != first
     assert new_run().reuse("fit-", lambda _: True, "continuing")
-    monkeypatch.setattr(workspace, "_code_version", lambda: "newer")
+    monkeypatch.setattr(workspace, "code_version", lambda: "newer")
     assert not new_run().reuse("fit-", lambda _: True, "continuing")
 
 
@@ -58,7 +58,7 @@ def test_work_that_nobody_has_used_for_days_is_removed(new_run, tmp_path, monkey
 
 def test_work_that_is_unfinished_or_by_other_code_counts_as_unusable(new_run, tmp_path, monkeypatch):
     new_run().stage("fit", 1, fill)
-    monkeypatch.setattr(workspace, "_code_version", lambda: "newer")
+    monkeypatch.setattr(workspace, "code_version", lambda: "newer")
     kept, unfinished = (Path(new_run().stage("fit", key, fill).location) for key in (1, 2))
     (unfinished / "done.json").unlink()
     assert new_run().remove_unusable() == 2

@@ -148,7 +148,7 @@ def test_a_forgotten_person_leaves_every_file_and_stays_out(spark, released, sna
     assert any("clean_bids" in path.parts for path in traces(output, PERSON))
 
     removed = gigsignal.forget(settings, spark, contractor=PERSON)
-    assert {name for name, rows in removed.items() if not rows} <= {"predictions", "serving_employers"}
+    assert {name for name, rows in removed.items() if not rows} <= {"predictions", "invitations", "serving_employers"}
     assert not list(traces(output, PERSON))
     after = keyed(opened(output), "bid_scores")
     np.testing.assert_allclose(after.probability, before / before.groupby("post_id").transform("sum"))
