@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gigsignal.lake.tables import RESULTS
+from gigsignal.settings.input_tables import SUB_RATINGS
 
 OPEN_DAYS = pd.Timedelta(days=30)
 
@@ -19,6 +20,8 @@ def cut(market, time):
     posts, bids, contracts = (market[name] for name in ("posts", "bids", "contracts"))
     posts = posts[posts.posted_at <= time]
     contracts = contracts[contracts.post_id.isin(posts.post_id) & ~(contracts.ended_at > time)]
+    ratings = contracts[["rated_at", "rating", *SUB_RATINGS]].mask(contracts.rated_at > time)
+    contracts = contracts.assign(**ratings)
     if "closed_at" in posts:
         posts = posts.assign(closed_at=posts.closed_at.where(posts.closed_at <= time))
         is_known = bids.post_id.isin(posts.post_id[posts.closed_at.notna()])

@@ -25,6 +25,7 @@ from scale_markets import PAPER_POSTS, Markets
 
 import gigsignal
 from gigsignal.lake.published import Published
+from gigsignal.settings.input_tables import SUB_RATINGS
 from gigsignal.spark.session import spark_session
 
 MANY_SMALL_RUNS = {"spark.sql.shuffle.partitions": "2", "spark.sql.adaptive.enabled": "false"}
@@ -43,6 +44,10 @@ def export(market: Path, day: datetime, folder: Path) -> Path:
     undecided = pc.is_in(bids["post_id"], bids.filter(is_late)["post_id"].combine_chunks())
     bids = bids.set_column(bids.column_names.index("hired"), "hired", pc.if_else(undecided, 0, bids["hired"]))
     contracts = contracts.filter(pc.field("post_id").isin(posts["post_id"]) & (pc.field("ended_at") <= day))
+    is_unrated = pc.greater(contracts["rated_at"], day).fill_null(False)
+    for name in ("rated_at", "rating", *SUB_RATINGS):
+        known = pc.if_else(is_unrated, None, contracts[name])
+        contracts = contracts.set_column(contracts.column_names.index(name), name, known)
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in {"posts": posts, "bids": bids.filter(pc.field("bid_at") <= day), "contracts": contracts}.items():
         pq.write_table(table, folder / f"{name}.parquet")
