@@ -25,7 +25,7 @@ def light(tmp_path_factory):
     return package(folder, "--no-dependencies"), bare_python(folder / "python", with_dependencies=True)
 
 
-@pytest.mark.deployment
+@pytest.mark.slow
 def test_spark_submit_on_two_workers_equals_a_local_run(light, simulated, published, tmp_path):
     with standalone_cluster(tmp_path) as cluster:
         job, log = cluster.submit("run", *light, "--input", simulated, "--output", tmp_path / "out")
