@@ -9,14 +9,14 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from gigsignal.history.fading import DAY
 from gigsignal.matching import candidates, lists
 from gigsignal.matching.attributes import candidate_attributes
 from gigsignal.matching.candidates import find_candidates
-from gigsignal.matching.cuts import HOUR, Memory, plan_cuts
+from gigsignal.matching.cuts import Memory, plan_cuts
 from gigsignal.matching.model import MatchingModel
 from gigsignal.matching.suggestions import best_of
 from gigsignal.matching.topics import TopicKind
+from gigsignal.numerics.time_units import DAY, HOUR
 from gigsignal.settings.input_tables import SKILL_SEPARATOR
 
 CUT, MEMORY = 300 * DAY, Memory(bid_days=200, contract_days=200, bids=0)

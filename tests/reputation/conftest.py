@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from gigsignal.models.splits import Split
+from gigsignal.numerics.time_units import DAY
 from gigsignal.reputation.calibration import calibrate
 from gigsignal.reputation.context import Calendar, add_context
 from gigsignal.reputation.embedding import learn_norms
@@ -14,7 +15,6 @@ from gigsignal.reputation.estimates import estimate
 from gigsignal.reputation.histories import Histories, HmmScalers
 from gigsignal.reputation.hmm.search import Budget, search
 from gigsignal.reputation.model import Competency, ReputationModel
-from gigsignal.reputation.scans import DAY
 from gigsignal.reputation.signals import FAILURES
 from gigsignal.reputation.skill_levels import weekly_entries, weekly_sums
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from gigsignal.reputation.scans import DAY
+from gigsignal.numerics.time_units import DAY
 from gigsignal.reputation.skill_levels import SkillLevels
 
 

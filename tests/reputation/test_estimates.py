@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from gigsignal.errors import GigsignalError
+from gigsignal.numerics.time_units import DAY
 from gigsignal.reputation.estimates import PER_CONTRACT, estimate
 from gigsignal.reputation.fit_blend import ABLATIONS
 from gigsignal.reputation.histories import Histories
@@ -12,7 +13,6 @@ from gigsignal.reputation.hmm.likelihood import track
 from gigsignal.reputation.hmm.newton import fit
 from gigsignal.reputation.metrics import measure
 from gigsignal.reputation.model import ReputationModel
-from gigsignal.reputation.scans import DAY
 
 KEYS = ["post_id", "contractor_id"]
 PREDICTED = [*PER_CONTRACT, *ABLATIONS, "hmm_alone"]

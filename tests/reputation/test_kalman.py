@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 from scipy import stats
 
+from gigsignal.numerics.time_units import DAY
 from gigsignal.reputation.kalman import Kalman
-from gigsignal.reputation.scans import DAY
 
 TRUE = Kalman(general=0.3, specific=0.2, form=0.15, noise=0.4, expertise_half_life=900, form_half_life=7)
 

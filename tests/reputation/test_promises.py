@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gigsignal.reputation.scans import DAY
+from gigsignal.numerics.time_units import DAY
 from gigsignal.reputation.signals import FAILURES
 
 FIGURES = ["expected_rating", "cautious_rating", "score"]

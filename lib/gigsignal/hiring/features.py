@@ -15,12 +15,12 @@ from gigsignal.history.as_of import Bidders
 from gigsignal.history.bidders import map_bidders
 from gigsignal.history.earnings import in_typical_amounts
 from gigsignal.history.employers import with_employer_records
-from gigsignal.history.fading import DAY
 from gigsignal.inputs.funnel import MIXED_CURRENCIES
 from gigsignal.inputs.market import Market
 from gigsignal.inputs.periods import BUCKETS_PER_PERIOD, bucket_of_post
 from gigsignal.inputs.tables import PERIOD
 from gigsignal.models.splits import uniform
+from gigsignal.numerics.time_units import DAY
 from gigsignal.settings.attributes import ATTRIBUTES
 from gigsignal.settings.input_tables import BIDS
 from gigsignal.settings.own_columns import OwnColumn

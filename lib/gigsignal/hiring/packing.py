@@ -18,7 +18,7 @@ from gigsignal.hiring.model.pools import Pools
 from gigsignal.hiring.paper_country import PaperCountryMatch
 from gigsignal.hiring.price import price_budget
 from gigsignal.history.columns import numbers
-from gigsignal.history.fading import DAY
+from gigsignal.numerics.time_units import DAY
 from gigsignal.settings.attributes import BY_COUNTRY
 from gigsignal.settings.own_columns import OwnColumn
 from gigsignal.spark.buckets import BUCKET

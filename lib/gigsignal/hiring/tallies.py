@@ -16,7 +16,7 @@ from gigsignal.hiring.model.bidding import Posts, Use
 from gigsignal.hiring.model.metrics import TOP_N, log_likelihood, pool_metrics
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.scaling import per_bid, per_pool
+from gigsignal.hiring.model.scaling import per_bid, per_pool, pool_means
 from gigsignal.hiring.models import Models
 from gigsignal.hiring.trial import as_in_trial
 from gigsignal.history.columns import numbers
@@ -208,11 +208,6 @@ def _without(pools: Pools, attributes: np.ndarray) -> Pools:
 def _made_equal(pools: Pools, attributes: np.ndarray) -> Pools:
     """Gives all of a pool's bids its mean in these attributes, so that they tell no bid from another."""
     values, scaled = pools.values.copy(), pools.scaled.copy()
-    known = ~np.isnan(values[:, attributes])
-    totals, counts = (
-        per_pool(np.add, part, pools.sizes) for part in (np.nan_to_num(values[:, attributes]), 1.0 * known)
-    )
-    with np.errstate(invalid="ignore"):
-        values[:, attributes] = per_bid(totals / counts, pools.sizes)
+    values[:, attributes] = per_bid(pool_means(values[:, attributes], pools.sizes), pools.sizes)
     scaled[:, attributes] = 0 * values[:, attributes]  # Missing where nobody in the pool has a value.
     return replace(pools, values=values, scaled=scaled)

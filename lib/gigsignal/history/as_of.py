@@ -8,10 +8,11 @@ import pyarrow as pa
 
 from gigsignal.history import formulas
 from gigsignal.history.columns import Topics, codes, numbers, pair, skill_topics, times
-from gigsignal.history.fading import DAY, FadingSums
+from gigsignal.history.fading import FadingSums
 from gigsignal.history.formulas import RECENT_DAYS, YEAR_DAYS
 from gigsignal.history.ledger import NEVER, UNKNOWN, Ledger
 from gigsignal.history.profiles import BID_TIME, Profiles
+from gigsignal.numerics.time_units import DAY
 
 
 class Bidders:

@@ -7,9 +7,7 @@ import numpy as np
 
 from gigsignal.history.columns import Topics
 from gigsignal.numerics.compiled import compiled
-
-DAY = 86_400_000_000
-"""In microseconds, the unit of all times here."""
+from gigsignal.numerics.time_units import DAY
 
 
 class FadingSums:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -13,12 +13,12 @@ from gigsignal.inputs.common_currency import Currency
 from gigsignal.inputs.funnel import LATER, LEFT_OUT, Refusal, TableCount
 from gigsignal.inputs.read import RawTable
 from gigsignal.inputs.tables import OWN_POST, REASON, REFUSED, ROW, ROW_STATUS, USED, WITHDRAWN
+from gigsignal.numerics.time_units import EPOCH
 from gigsignal.settings.input_tables import EVENT_TIMES, MAX_SKILLS_PER_POST, ColumnKind, InputTable
 from gigsignal.settings.root import Settings
 
 _EXAMPLE_LENGTH = 300
 _MONEY = ("price", "budget_min", "budget_max")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 FALLBACKS = {
     "bids": {"currency": "post_currency", "exchange_rate": "post_exchange_rate"},
     "contracts": {"rated_at": "ended_at"},
@@ -88,7 +88,7 @@ def tally(rows: DataFrame, raw: RawTable, unread: Mapping[str, int]) -> Tally:
     ]
     seen = {name: [end for group in groups for end in group[f"range {name}"] if end is not None] for name in ratings}
     latest = [group[f"latest {name}"] for group in used for name in times if group[f"filled {name}"]]
-    latest_event = _EPOCH + timedelta(microseconds=max(latest)) if latest else None
+    latest_event = EPOCH + timedelta(microseconds=max(latest)) if latest else None
     return Tally(table.name, count, currencies, seen, latest_event)
 
 

@@ -11,10 +11,9 @@ from pyspark.sql import functions as F
 
 from gigsignal.inputs.parse import end_of_day
 from gigsignal.inputs.rows import refuse
+from gigsignal.numerics.time_units import DAY, EPOCH
 from gigsignal.settings.input_tables import ENDING_TIMES, EVENT_TIMES, InputTable
 
-_DAY = 86_400_000_000  # In microseconds.
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LONG_GAP = 90
 _FEWEST_EVENTS = 30
 """With fewer, there is no telling what is usual."""
@@ -65,7 +64,7 @@ class Timeline:
         real = sorted(day for day in latest.keys() - {*stray, *future} if placeholder is None or day > placeholder)
         if not real:
             return cls(today, placeholder, stray, dates_only, future_days=future)
-        first, last = _EPOCH + timedelta(days=real[0]), _EPOCH + timedelta(microseconds=latest[real[-1]])
+        first, last = EPOCH + timedelta(days=real[0]), EPOCH + timedelta(microseconds=latest[real[-1]])
         return cls(today, placeholder, stray, dates_only, first.date(), last, future)
 
     @property
@@ -140,4 +139,4 @@ def _day(name: str) -> Column:
 
 
 def _is_midnight(name: str) -> Column:
-    return F.unix_micros(name) % _DAY == 0
+    return F.unix_micros(name) % DAY == 0

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gigsignal.history.fading import DAY
+from gigsignal.numerics.time_units import HOUR
 
-HOUR = DAY // 24
 _LONGEST_DAYS, _SHORTEST_SPAN_DAYS = 730, 90
 _ENOUGH_POSTS, _MOST_POSTS = 8000, 16_000
 _POSTS_PER_CUT, _FEWEST_CUTS, _MOST_CUTS = 150, 3, 48

@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gigsignal.history.columns import Topics, codes, numbers, skill_topics, times
-from gigsignal.history.fading import DAY, FadingSums
+from gigsignal.history.fading import FadingSums
 from gigsignal.history.ledger import NEVER, Ledger
 from gigsignal.history.profiles import BID_TIME, Profiles
 from gigsignal.matching.cuts import Memory
 from gigsignal.matching.topics import FADING_DAYS, IN_TOPIC, LIST_LENGTHS, OVERALL, TopicKind
+from gigsignal.numerics.time_units import DAY
 
 COLUMNS = {"bucket": "int", "topic": "bigint", "contractor_id": "string"} | dict.fromkeys(IN_TOPIC + OVERALL, "float")
 """A place on a list, for one bucket of posts. A row without a contractor sums up those who were left off."""

@@ -3,24 +3,23 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, timedelta
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from gigsignal.history.fading import DAY
 from gigsignal.history.profiles import BID_TIME
 from gigsignal.inputs.market import Market
 from gigsignal.matching import lists
 from gigsignal.matching.cuts import Memory
 from gigsignal.matching.topics import TopicKind
+from gigsignal.numerics.time_units import DAY, EPOCH
 from gigsignal.settings.input_tables import SKILL_SEPARATOR
 from gigsignal.spark.buckets import bucket_count, hash_bucket, map_bucket_pairs
 from gigsignal.spark.sql_text import ddl
 
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _POSTS_PER_BUCKET = 5000
 
 

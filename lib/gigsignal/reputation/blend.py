@@ -14,9 +14,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from gigsignal.numerics.time_units import DAY
 from gigsignal.reputation.arrays import Array
 from gigsignal.reputation.scale import NO_MARGIN, within_scale
-from gigsignal.reputation.scans import DAY
 from gigsignal.reputation.signals import IN_COMPETENCY, IN_SKILL, OF_MARKET, OVERALL, Signals, Usual
 from gigsignal.reputation.skill_levels import Levels
 

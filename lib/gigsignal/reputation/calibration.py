@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from gigsignal.numerics.time_units import DAY
 from gigsignal.reputation.arrays import Array
 from gigsignal.reputation.baselines import HMM_ALONE, Baselines, hmm_expectations
 from gigsignal.reputation.blend import BAYESIAN, PUBLISHED, Blend, Deflation
@@ -19,7 +20,6 @@ from gigsignal.reputation.hmm.model import Hmm
 from gigsignal.reputation.hmm.sequences import Sequences
 from gigsignal.reputation.kalman import Kalman
 from gigsignal.reputation.model import Aggregation
-from gigsignal.reputation.scans import DAY
 from gigsignal.reputation.signals import Signals, Usual
 from gigsignal.reputation.uncertainty import Uncertainty
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gigsignal.history.ledger import Ledger
+from gigsignal.numerics.time_units import DAY
 from gigsignal.reputation.competencies import Norms
-from gigsignal.reputation.scans import DAY, fading, running_sums
+from gigsignal.reputation.scans import fading, running_sums
 
 CONTEXT_SCHEMA = (
     "cutoff long, residual double, peers double, peer_total double, peer_ratings double, peer_time long, rehires double"

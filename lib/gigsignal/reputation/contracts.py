@@ -10,9 +10,10 @@ from pyspark.sql import functions as F
 
 from gigsignal.inputs.market import Market
 from gigsignal.models.splits import Split, uniform
+from gigsignal.numerics.time_units import DAY
 from gigsignal.reputation.competencies import Norms, Vocabulary
 from gigsignal.reputation.context import CONTEXT_SCHEMA, Calendar, add_context
-from gigsignal.reputation.scans import DAY, SUM_UNIT
+from gigsignal.reputation.scans import SUM_UNIT
 from gigsignal.reputation.skill_levels import WEEKLY_SCHEMA, weekly_entries, weekly_sums
 from gigsignal.settings.input_tables import SKILL_SEPARATOR, SUB_RATINGS
 from gigsignal.spark.buckets import bucket_count, hash_bucket, map_buckets

@@ -3,8 +3,8 @@
 import numpy as np
 
 from gigsignal.numerics.compiled import compiled
+from gigsignal.numerics.time_units import DAY
 
-DAY = 86_400_000_000
 SUM_UNIT = 2.0**-30
 """Values are rounded to multiples of this before summing, so that the order of addition cannot change a sum."""
 

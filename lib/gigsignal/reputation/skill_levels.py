@@ -7,8 +7,9 @@ import pandas as pd
 from scipy import sparse
 
 from gigsignal.history.ledger import Ledger
+from gigsignal.numerics.time_units import DAY
 from gigsignal.reputation.context import Calendar
-from gigsignal.reputation.scans import DAY, SUM_UNIT, fading, running_sums
+from gigsignal.reputation.scans import SUM_UNIT, fading, running_sums
 
 HALF_LIFE_DAYS = {"weeks": 14, "months": 90, "years": 1000}
 WEEKLY_SCHEMA = "skill int, week long, weight long, total long"

@@ -8,13 +8,11 @@ import numpy as np
 from gigsignal.hiring.countries import country_match
 from gigsignal.hiring.country import FOLDS, NO_FOLD
 from gigsignal.hiring.price import price_budget
-from gigsignal.history.fading import DAY
+from gigsignal.numerics.time_units import DAY, HOUR
 from gigsignal.numerics.xxhash import xxhash64
 from gigsignal.serving.request import Row
 from gigsignal.serving.state import State
 from gigsignal.settings.own_columns import OwnColumn
-
-_HOUR = DAY // 24
 
 
 class Attributes:
@@ -50,7 +48,7 @@ class Attributes:
     def _fold(self, post_id: str, opened_at: int | None) -> int:
         """As `hiring.splits.fold_of` draws it. A new post has a fold too, if its id or time would have trained."""
         if self._split["by"] == "time":
-            trains = opened_at is not None and opened_at // _HOUR < self._split["train_end"]
+            trains = opened_at is not None and opened_at // HOUR < self._split["train_end"]
         else:
             trains = self._uniform(post_id, "split") < self._split["train_end"]
         return int(self._uniform(post_id, "fold") * FOLDS) if trains else NO_FOLD

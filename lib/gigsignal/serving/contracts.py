@@ -5,9 +5,9 @@ import pyarrow as pa
 
 from gigsignal.history import formulas
 from gigsignal.history.columns import numbers, times
-from gigsignal.history.fading import DAY
 from gigsignal.history.ledger import NEVER
 from gigsignal.numerics.compiled import compiled
+from gigsignal.numerics.time_units import DAY
 from gigsignal.serving.earlier_posts import EarlierPosts, Subject
 from gigsignal.serving.groups import Groups
 from gigsignal.serving.numbering import Numbering

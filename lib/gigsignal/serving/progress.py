@@ -6,12 +6,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from gigsignal.hiring.model.bidding import Bidding
-from gigsignal.history.fading import DAY
 from gigsignal.history.ledger import UNKNOWN
+from gigsignal.numerics.time_units import DAY, SECOND
 from gigsignal.serving.attributes import floats
 from gigsignal.serving.request import Row
 from gigsignal.serving.state import State
-from gigsignal.serving.times import SECOND
 
 _ONLY_FOR_TRAINING = {field.name: np.zeros(1) for field in fields(Bidding)}
 

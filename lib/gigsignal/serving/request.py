@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 
 from gigsignal.errors import InputError, SettingsError
-from gigsignal.history.fading import DAY
 from gigsignal.inputs.given import with_named_columns
 from gigsignal.inputs.people import EMPLOYER_TAG, salted_hash
 from gigsignal.lake.published import Published
+from gigsignal.numerics.time_units import DAY, SECOND
 from gigsignal.numerics.xxhash import xxhash64
 from gigsignal.serving.columns import ColumnReader
-from gigsignal.serving.times import SECOND, end_of_day
+from gigsignal.serving.times import end_of_day
 from gigsignal.settings.attributes import ATTRIBUTES
 from gigsignal.settings.input_tables import INPUT_TABLES
 from gigsignal.settings.inputs import InputSettings, InputSource

@@ -12,9 +12,9 @@ from gigsignal.hiring.model.bidding import Posts
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.hiring.models import Models
 from gigsignal.hiring.tables import BID_SCORES
-from gigsignal.history.fading import DAY
 from gigsignal.history.ledger import NEVER
 from gigsignal.lake.published import Published, open_published
+from gigsignal.numerics.time_units import DAY
 from gigsignal.numerics.xxhash import xxhash64
 from gigsignal.serving.attributes import Attributes
 from gigsignal.serving.hiring_model import hiring_parameters

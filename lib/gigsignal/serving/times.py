@@ -11,11 +11,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from gigsignal.history.fading import DAY
 from gigsignal.inputs import spellings
+from gigsignal.numerics.time_units import DAY, EPOCH, SECOND
 
-SECOND = 1_000_000
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_MICROSECOND = timedelta(microseconds=1)
 _ISO = re.compile(
     r"(\d{4})-(\d{1,2})-(\d{1,2})(?:[T ](?:(\d{1,2})(?::(\d{1,2})(?::(\d{1,2})(?:\.(\d*))?\s*(.+)?)?)?)?)?", re.ASCII
 )
@@ -27,11 +26,11 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 def to_micros(time: datetime) -> int:
     if isinstance(time, pd.Timestamp):  # Its own arithmetic is ten times slower.
         return int(time.asm8.astype("datetime64[us]").view(np.int64))
-    return ((time if time.tzinfo else time.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+    return ((time if time.tzinfo else time.replace(tzinfo=UTC)) - EPOCH) // _MICROSECOND
 
 
 def from_micros(micros: int) -> datetime:
-    return _EPOCH + micros * _MICROSECOND
+    return EPOCH + micros * _MICROSECOND
 
 
 def end_of_day(midnight: int) -> int:

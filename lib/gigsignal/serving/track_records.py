@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from gigsignal.history.fading import DAY
 from gigsignal.history.formulas import RECENT_DAYS, YEAR_DAYS, hire_record
 from gigsignal.history.ledger import NEVER
 from gigsignal.numerics.compiled import compiled
+from gigsignal.numerics.time_units import DAY
 from gigsignal.serving.earlier_posts import EarlierPosts, Subject
 from gigsignal.serving.groups import group_bounds
 from gigsignal.serving.numbering import Numbering

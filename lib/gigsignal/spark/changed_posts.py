@@ -7,7 +7,7 @@ grow without end nor pile up. Delta's MERGE would mix the spans that it touches.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import reduce
 from itertools import groupby
 from operator import or_
@@ -15,19 +15,19 @@ from operator import or_
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from gigsignal.numerics.time_units import EPOCH
 from gigsignal.spark.buckets import spread
 
 _SPANS, _FEWEST_BIDS_IN_A_SPAN = 128, 50_000
 _CROWDED = 4
 """A span with this many times the usual number of posts gets a further file."""
 _UNDATED = -(2**31)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def on_posts(posts: DataFrame, time: str = "post_posted_at") -> Callable[[DataFrame], DataFrame]:
     """A function that keeps a table's rows on these posts. Delta skips the files from before the earliest of them."""
     first, undated = posts.agg(F.unix_micros(F.min("posted_at")), F.count_if(F.isnull("posted_at"))).collect()[0]
-    is_recent = F.lit(False) if first is None else F.col(time) >= F.lit(_EPOCH + timedelta(microseconds=first))
+    is_recent = F.lit(False) if first is None else F.col(time) >= F.lit(EPOCH + timedelta(microseconds=first))
     is_near = is_recent | F.isnull(time) if undated else is_recent
     return lambda rows: rows.where(is_near).join(posts.select("post_id"), "post_id", "left_semi")
 
@@ -81,7 +81,7 @@ class ChangedPosts:
         dated = sorted(self.files.keys() - {_UNDATED})
         for _, run in groupby(enumerate(dated), lambda pair: pair[1] - pair[0]):
             spans = [span for _, span in run]
-            start, end = (_EPOCH + timedelta(days=span * self.span_days) for span in (spans[0], spans[-1] + 1))
+            start, end = (EPOCH + timedelta(days=span * self.span_days) for span in (spans[0], spans[-1] + 1))
             conditions.append((F.col(time) >= F.lit(start)) & (F.col(time) < F.lit(end)))
         return reduce(or_, conditions) if conditions else F.lit(False)
 

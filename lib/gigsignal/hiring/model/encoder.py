@@ -77,7 +77,7 @@ class Encoder:
 
     @classmethod
     def of(cls, survey: Survey) -> "Encoder":
-        sample, posts = survey.sample, _post_attributes(survey.sample)
+        sample, posts = survey.sample, survey.sample.size_and_budget
         scale, post_scale = LogScale.of(sample.values), LogScale.of(posts)
         levels = scale(sample.values)
         spread = _nonzero_spread(centre_within_pools(levels, sample.sizes).std(axis=0))
@@ -103,16 +103,12 @@ class Encoder:
         """float32 [N, columns], within ±`_LIMIT`. A rare or unseen category leaves all the category columns 0."""
         levels = self.attribute_scale(pools.values)
         distances = np.clip(centre_within_pools(levels, pools.sizes) / self.distance_spread, -_LIMIT, _LIMIT)
-        levels, post_levels = zero_missing(levels), zero_missing(self.post_scale(_post_attributes(pools)))
+        levels, post_levels = zero_missing(levels), zero_missing(self.post_scale(pools.size_and_budget))
         views = [zero_missing(2 * pools.scaled - 1), distances, levels, self.attribute_ramps(levels)]
         flags = np.isnan(pools.values[:, self.flagged])
         category = pools.category_codes(self.categories)[:, None] == np.arange(len(self.categories))
         post = np.column_stack([post_levels, self.post_ramps(post_levels), pools.hourly, category])
         return np.concatenate([*views, flags, per_bid(post, pools.sizes)], axis=1, dtype=np.float32)
-
-
-def _post_attributes(pools: Pools) -> np.ndarray:
-    return np.column_stack([pools.sizes, pools.budget]).astype(np.float32)
 
 
 def _signed_log(values: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gigsignal.hiring.model.bidding import Posts
 from gigsignal.hiring.model.encoder import LogScale, Ramps
-from gigsignal.hiring.model.scaling import per_bid, per_pool, zero_missing
+from gigsignal.hiring.model.scaling import per_bid, per_pool, pool_means, zero_missing
 
 POST_FACTS = 7
 """This many columns of `describe` come before those of the bids' attributes."""
@@ -18,8 +18,7 @@ def describe(posts: Posts) -> np.ndarray:
     fills, failures = bidding.employer_fills, bidding.employer_posts - bidding.employer_fills
     idle = bidding.days_open - per_pool(np.maximum, bidding.bid_day, pools.sizes)
     facts = [pools.sizes, pools.budget, pools.hourly, fills + failures, np.log((fills + 1) / (failures + 1))]
-    known = per_pool(np.add, ~np.isnan(pools.values) * np.float32(1), pools.sizes)
-    means = per_pool(np.add, zero_missing(pools.values), pools.sizes) / np.where(known > 0, known, np.nan)
+    means = pool_means(pools.values, pools.sizes)
     extremes = [per_pool(extreme, pools.values, pools.sizes) for extreme in (np.fmax, np.fmin)]
     return np.column_stack([*facts, bidding.days_open, idle, means, *extremes]).astype(np.float32)
 

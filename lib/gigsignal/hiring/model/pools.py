@@ -84,6 +84,11 @@ class Pools:
         """The row of each pool's hired bid. Meaningless for a pool without one."""
         return starts_of(self.sizes) + self.winner
 
+    @property
+    def size_and_budget(self) -> np.ndarray:
+        """float32 [P, 2]: the numbers that describe a post as a whole."""
+        return np.column_stack([self.sizes, self.budget]).astype(np.float32)
+
     def take(self, pools: np.ndarray) -> "Pools":
         """The pools at these positions, or where this mask is true."""
         if pools.dtype == bool and pools.all():

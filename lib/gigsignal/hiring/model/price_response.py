@@ -11,7 +11,7 @@ import numpy as np
 
 from gigsignal.hiring.model.encoder import LogScale
 from gigsignal.hiring.model.pools import Pools
-from gigsignal.hiring.model.scaling import centre_within_pools, per_bid, per_pool, zero_missing
+from gigsignal.hiring.model.scaling import centre_within_pools, per_bid, pool_means, zero_missing
 from gigsignal.hiring.model.survey import Survey
 
 _PRICE_ATTRIBUTES = ("price", "price_budget")
@@ -51,7 +51,7 @@ class PriceColumns:
         spread = _distances(sample, survey.attributes).std(axis=0, dtype=np.float64)
         spread = np.where(spread > 0, spread, 1)
         categories = [*survey.categories][:_MAX_CATEGORIES]
-        return cls(survey.attributes, knots, scale, spread, LogScale.of(_posts(sample)), categories)
+        return cls(survey.attributes, knots, scale, spread, LogScale.of(sample.size_and_budget), categories)
 
     def __call__(self, pools: Pools, merit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The columns, float32 [N, K], and their priors' standard deviations [K]. The first column is `merit` [N]."""
@@ -64,7 +64,7 @@ class PriceColumns:
         merit = centre_within_pools(merit[:, None], pools.sizes).astype(np.float32)
         distances = np.clip(_distances(pools, self.attributes) / self.distance_spread, -_LIMIT, _LIMIT)
         levels = zero_missing(self.attribute_scale(_other_attributes(pools, self.attributes)))
-        size, budget = zero_missing(self.post_scale(_posts(pools))).T
+        size, budget = zero_missing(self.post_scale(pools.size_and_budget)).T
         hourly = 2 * pools.hourly.astype(np.float32) - 1
         context = np.hstack([merit, per_bid(np.column_stack([size, budget, hourly, budget * hourly]), pools.sizes)])
         category = per_bid(pools.category_codes(self.categories)[:, None] == range(len(self.categories)), pools.sizes)
@@ -96,7 +96,7 @@ class PriceResponse:
 def at_equal_prices(pools: Pools, attributes: list[str]) -> Pools:
     """Every priced bid asks its pool's mean price. Its utility is then its merit."""
     values, scaled, columns = pools.values.copy(), pools.scaled.copy(), _price_columns(attributes)
-    values[:, columns] = _pool_means(values[:, columns], pools.sizes) + 0 * values[:, columns]
+    values[:, columns] = per_bid(pool_means(values[:, columns], pools.sizes), pools.sizes) + 0 * values[:, columns]
     scaled[:, columns] *= 0
     return replace(pools, values=values, scaled=scaled)
 
@@ -122,16 +122,10 @@ def _relative_prices(pools: Pools, attributes: list[str]) -> np.ndarray:
     to_minimum = np.where(np.isnan(to_minimum), to_middle, to_minimum)
     to_maximum = np.where(np.isnan(to_maximum), to_minimum, to_maximum)
     logs = np.column_stack([to_minimum, to_maximum, log_price if "price" in attributes else to_minimum])
-    means = _pool_means(logs, pools.sizes)
+    means = per_bid(pool_means(logs, pools.sizes), pools.sizes)
     logs = np.where(np.isnan(logs), means, logs)
     logs[:, 2] -= means[:, 2]
     return logs.astype(np.float32)
-
-
-def _pool_means(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """[N, C]: for each bid, the mean of its pool's known values, or NaN."""
-    known = per_pool(np.add, (~np.isnan(values)).astype(values.dtype), sizes)
-    return per_bid(per_pool(np.add, zero_missing(values), sizes) / np.where(known > 0, known, np.nan), sizes)
 
 
 def _bends(prices: np.ndarray, knots: np.ndarray) -> np.ndarray:
@@ -151,7 +145,3 @@ def _other_attributes(pools: Pools, attributes: list[str]) -> np.ndarray:
 def _distances(pools: Pools, attributes: list[str]) -> np.ndarray:
     """The other attributes less their pool's mean. They make up for the network, which sees logarithms."""
     return centre_within_pools(_other_attributes(pools, attributes), pools.sizes)
-
-
-def _posts(pools: Pools) -> np.ndarray:
-    return np.column_stack([pools.sizes, pools.budget]).astype(np.float32)

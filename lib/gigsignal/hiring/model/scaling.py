@@ -37,6 +37,12 @@ def per_bid(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.repeat(values, sizes, axis=0)
 
 
+def pool_means(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """[P, A]: the mean of each pool's known values [N, A], or NaN where it has none."""
+    known = per_pool(np.add, (~np.isnan(values)).astype(values.dtype), sizes)
+    return per_pool(np.add, zero_missing(values), sizes) / np.where(known > 0, known, np.nan)
+
+
 def centre_within_pools(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Each value [N, A] less the mean of its pool's known ones. A missing value takes that mean, so it gives 0."""
     known = ~np.isnan(values)
