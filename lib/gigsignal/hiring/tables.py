@@ -35,7 +35,7 @@ BID_SCORES = Table(
         "clm_probability": ("double", "The same chance under the conditional logit"),
         **RUN_ID,
         **POSTED_AT,
-        "hire_probability": ("double", "The chance of a hire all told: the post may hire nobody, or a later bidder"),
+        "hire_probability": ("double", "The overall chance of a hire: the post may hire nobody, or a later bidder"),
     },
 )
 PREDICTIONS = Table(
@@ -62,7 +62,7 @@ COEFFICIENTS = Table(
         "std_error": ("double", "Its classical standard error"),
         "robust_std_error": ("double", "Its sandwich standard error, clustered as hiring.cluster_by says"),
         "marginal_effect": ("double", "The mean change in a bid's own probability for one unit more"),
-        "willingness_to_pay": ("double", "The price worth one unit more. Only with hiring.scaling: none"),
+        "willingness_to_pay": ("double", "The extra price that offsets one unit more. Only with hiring.scaling: none"),
         "note": ("string", "Why the estimate is missing, or should be read with care"),
         **RUN_ID,
         "elasticity": (
@@ -82,7 +82,7 @@ COUNTRY_AUDIT = Table(
         "hires": ("bigint", "Their hires in those pools"),
         "expected_hires": ("double", "The sum of their probabilities"),
         "expected_hires_without_match": ("double", "The same with country_match and same_country set to 0"),
-        "impact_ratio": ("double", "Expected hires with over without. Null for tiny groups"),
+        "impact_ratio": ("double", "expected_hires / expected_hires_without_match. Null for tiny groups"),
         **RUN_ID,
     },
     key=("category", "country"),

@@ -7,16 +7,24 @@ RUN_ID = {"run_id": ("string", "The run that last wrote the row")}
 CONTRACTOR_ID = {"contractor_id": ("string", "The contractor")}
 MODEL_ID = {"model_id": ("string", "The model: a hash of its parameters")}
 POST_ID, CATEGORY, POSTED_AT = (CLEAN_TABLES["pools"].described(name) for name in ("post_id", "category", "posted_at"))
-POOL_SPLIT = {"split": ("string", "train, validation or test. Null if the pool did not teach or test who is hired")}
+POOL_SPLIT = {"split": ("string", "train, validation or test. Null if the model of who is hired did not use it")}
 
 MODELS = Table(
     "models",
     "model",
     {
         **MODEL_ID,
-        "kind": ("string", "hiring or reputation"),
-        "family": ("string", "What gives the published figure: dcm, clm, hmm_w2v or bayesian_average"),
-        "merit": ("double", "On held-out data: log-likelihood gained on chance, or share of squared error saved"),
+        "kind": ("string", "hiring, reputation or matching"),
+        "family": (
+            "string",
+            "The method behind the published figures: dcm or clm for hiring, hmm_w2v (the blend) or bayesian_average "
+            "for reputation, and candidate_ranker or topic_shares for matching",
+        ),
+        "merit": (
+            "double",
+            "How well it did on held-out data. For hiring, its log-likelihood minus a random pick's. For reputation, "
+            "the share of the best baseline's squared error that it saves. For matching, hire_in_10",
+        ),
         "format_version": ("int", "The version of the layout"),
         "parameters": ("string", "Everything that scoring needs, as JSON"),
         "trained_as_of": ("timestamp", "The as_of of the run that trained it"),

@@ -4,7 +4,7 @@ from gigsignal.models.tables import CONTRACTOR_ID, MODEL_ID, POST_ID, RUN_ID
 from gigsignal.spark.tables import Table
 
 _COMPETENCY = {"competency_id": ("string", "The competency. Unique across models")}
-_SCORE = {"score": ("double", "The deflated reputation, from 0 to 1. A typical active contractor has 0.5")}
+_SCORE = {"score": ("double", "The reputation, spread out from 0 to 1. A typical active contractor has 0.5")}
 _UNCERTAINTY = {"uncertainty": ("double", "The standard error of the contractor's level, in the ratings' scale")}
 _RATING = {"rating": ("double", "The rating that was given")}
 _ESTIMATE = {
@@ -24,9 +24,9 @@ REPUTATIONS = Table(
         **_ESTIMATE,
         "last_task_at": ("timestamp", "When the contractor's latest rated contract ended"),
         **RUN_ID,
-        "level": ("double", "expected_rating before it is bent to stay within the scale"),
-        "overall_shift": ("double", "Stands in for skill_reputations.level_shift when no skill is asked for"),
-        "overall_variance_explained": ("double", "Stands in for skill_reputations.variance_explained likewise"),
+        "level": ("double", "The contractor's level: expected_rating before it is kept within the scale"),
+        "overall_shift": ("double", "Replaces skill_reputations.level_shift when no skill is asked for"),
+        "overall_variance_explained": ("double", "Replaces skill_reputations.variance_explained in that case"),
     },
 )
 SKILL_REPUTATIONS = Table(
@@ -75,7 +75,7 @@ TASK_PREDICTIONS = Table(
         **_UNCERTAINTY,
         "earlier_tasks": ("int", "Ratings that the contractor had by then"),
         "running_mean": ("double", "Their mean"),
-        "bayesian_average": ("double", "Their mean, drawn toward the market's"),
+        "bayesian_average": ("double", "Their mean, shrunk toward the market's"),
         **RUN_ID,
     },
 )
@@ -100,7 +100,7 @@ COMPETENCIES = Table(
         "rating_min": ("double", "The lowest rating of the scale"),
         "rating_max": ("double", "The highest rating of the scale"),
         "entry_level": ("double", "A newcomer's level"),
-        "end_margin": ("double", "How near the ends of the scale a rating begins to bend away from the level"),
+        "end_margin": ("double", "Within about this distance of an end of the scale, expected_rating flattens out"),
     },
     kept_by="model_id",
 )

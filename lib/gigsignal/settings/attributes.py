@@ -24,23 +24,23 @@ def _earlier_bids(meaning: str, *needs: str, in_words: str) -> Attribute:
 
 
 PAPER_ATTRIBUTES = {
-    "membership": Attribute("The plan in force, from 1 (free) to 6", ("contractors.membership",)),
+    "membership": Attribute("The bidder's plan at the time, from 1 (free) to 6", ("contractors.membership",)),
     "verification": Attribute("Share of identity checks passed", ("contractors.verification",)),
     "earning_score": _history(
         "log(1 + earlier earnings in the post's category), at most 10. A typical contract counts as 100",
         "contracts.amount",
     ),
-    "on_time_rate": _history("Share of completed jobs that were on time", "contracts.on_time"),
-    "on_budget_rate": _history("Share of completed jobs that were within budget", "contracts.on_budget"),
+    "on_time_rate": _history("Share of completed contracts that were on time", "contracts.on_time"),
+    "on_budget_rate": _history("Share of completed contracts that were within budget", "contracts.on_budget"),
     "job_count": _history("Contracts that had ended"),
     "completed_job_count": _history("Ended contracts that were completed", "contracts.completed"),
-    "completion_rate": _history("Share completed, of the ended contracts that say", "contracts.completed"),
+    "completion_rate": _history("Share of ended contracts that were completed, where known", "contracts.completed"),
     "uncompleted_job_count": _history("Ended contracts that were not completed", "contracts.completed"),
     **{name: _history(f"Mean rating received for {name}", f"contracts.{name}") for name in SUB_RATINGS},
     "overall_reputation": _history("Mean rating received", "contracts.rating"),
     "review_count": _history("Ratings received", "contracts.rating"),
     "uncompleted_review_count": _history(
-        "Ratings received for uncompleted jobs", "contracts.rating", "contracts.completed"
+        "Ratings received for uncompleted contracts", "contracts.rating", "contracts.completed"
     ),
     "period_days": Attribute("Working period offered, in days", ("bids.period_days",)),
     "price": Attribute("Price asked, in the common currency if a rate converts it", ("bids.price",)),
@@ -49,7 +49,7 @@ PAPER_ATTRIBUTES = {
     ),
     "history_skill_match": _history("Share of the post's skills that ended contracts had", "posts.skills"),
     "country_match": Attribute(
-        "Log of how much more often than by chance these two countries meet in the category's hires",
+        "Log of how much more often than by chance employers from this country hire bidders from that one",
         ("posts.employer_country", "contractors.country"),
     ),
     "price_budget": Attribute("(price - budget_min) / budget_min", ("bids.price", "posts.budget_min")),

@@ -77,7 +77,7 @@ class HiringSettings(SettingsGroup):
     open_days: float = Field(default=30, gt=0, le=3650)
     """Without `posts.closed_at`: a post with no hire stays open for this many days after its last bid."""
     country_match: Literal["pooled", "paper"] = "pooled"
-    """`pooled` borrows strength across categories, and allows for where people bid. The study always uses `paper`."""
+    """`pooled` compares hires with bids, and shares evidence between categories. The study always uses `paper`."""
     cluster_by: Literal["post", "employer"] = "post"
     """The independent units of the logit's robust standard errors."""
     money_attribute: str = Recipe.money_attribute

@@ -41,12 +41,13 @@ class Settings(SettingsGroup):
     models_from_schema: str | None = None
     """The same, for an output in a `[catalog.]schema`."""
     seed: int = Field(0, ge=0, lt=2**31)
-    """The same input and seed give the same splits, features and, to rounding on one device, scores."""
+    """The same input and seed give the same splits and attributes. On one device they also give the same scores, apart
+    from rounding."""
     max_reject_share: float = Field(0.05, ge=0, le=1)
     """When more than this share of any table is refused, the run stops before training."""
     max_shrink_share: float = Field(0.2, ge=0, le=1)
-    """`score` and `run` stop when a table has lost more than this share of its rows, or a column of its values, since
-    it was at its largest."""
+    """`score` and `run` stop when a table has lost more than this share of the most rows that it has had. The same goes
+    for a column's values."""
     accept_input_change: bool = False
     """Says that this input is meant to be smaller than the published run's, or to lack its columns. Give it once:
     later runs are compared with this input."""
@@ -57,7 +58,8 @@ class Settings(SettingsGroup):
     fail_on_alert: bool = False
     """Whether `run` and `score` fail, after publishing, when there is an alert."""
     keep_better_model: bool = True
-    """Whether a better published model stays when a retrained one fails to beat its baselines on validation."""
+    """Whether the published model is kept when a retrained one fails to beat its baselines, and has worse results than
+    the published one had. The results are those of the forward trial, or of validation if there is no trial."""
     train_on: Literal["auto", "driver", "executor"] = "auto"
     """Where the hiring model trains. `auto` takes an executor when executors have GPUs and the driver has none."""
     inputs: InputSettings = InputSettings()
