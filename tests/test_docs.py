@@ -17,7 +17,7 @@ from deltalake import DeltaTable
 import gigsignal
 from gigsignal.cli import main
 from gigsignal.settings.input_tables import INPUT_TABLES
-from outputs import examples, latest_rows, read_market
+from outputs import examples, latest_rows, opened, read_market
 from standalone import finish, running
 
 ROOT = Path(__file__).parents[1]
@@ -66,10 +66,9 @@ def test_the_plain_queries_give_in_duckdb_what_the_functions_give_in_spark(spark
         assert rows.contractor_id.tolist() == ranking.contractor_id[: len(rows)].tolist()
 
 
-@pytest.mark.deployment
-def test_the_readme_leads_from_ones_own_files_to_the_ten_best_contractors(
-    spark, simulated, tmp_path, monkeypatch, capsys
-):
+@pytest.fixture
+def own_export(simulated, tmp_path, monkeypatch):
+    """The files that the README and the tutorial suppose, in the working directory."""
     monkeypatch.chdir(tmp_path)
     market, names = read_market(simulated), {"post_id": "job_id", "contractor_id": "freelancer_id"}
     names |= {"skills": "tags", "ended_at": "closed_on", "rating": "stars"}
@@ -77,13 +76,42 @@ def test_the_readme_leads_from_ones_own_files_to_the_ten_best_contractors(
     Path("data").mkdir()
     for table, file in {"posts": "jobs", "bids": "applications", "contracts": "reviews"}.items():
         market[table].rename(columns=names).to_csv(f"data/{file}.csv", index=False)
+
+
+@pytest.mark.slow
+def test_the_tutorial_leads_to_a_shortlist_invitations_a_replayed_month_and_an_online_score(spark, own_export, capsys):
+    def say(command):
+        main(shlex.split(command)[1:])
+        return capsys.readouterr().out
+
+    def first_cells(said):
+        return re.findall(r"^\|(\d+) *\|", said, re.MULTILINE)
+
+    Path("market.yaml").write_text(examples("docs/tutorial.md", "yaml")[0])
+    check, run, open_posts, shortlist, invite, then, later = "".join(examples("docs/tutorial.md", "sh")).splitlines()
+    assert "This input can train: hiring, reputation, matching." in say(check)
+    say(run)
+    post_id = first_cells(say(open_posts))[0]
+    assert first_cells(say(re.sub(r"\d+", post_id, shortlist)))
+    assert len(first_cells(say(re.sub(r"\d+", post_id, invite)))) == 20
+    say(then)
+    assert "Live" in say(later)
+
+    exec(examples("docs/tutorial.md", "python")[0], names := {})
+    online = names["scorer"].score(names["post"], names["bids"]).set_index("contractor_id")
+    batch = opened("output").table("bid_scores", post_id=[str(names["post"]["job_id"])]).set_index("contractor_id")
+    np.testing.assert_allclose(online.probability, batch.probability[online.index], atol=1e-5)
+
+
+@pytest.mark.deployment
+def test_the_readme_leads_from_ones_own_files_to_the_ten_best_contractors(spark, own_export, capsys):
     Path("market.yaml").write_text(examples("README.md", "yaml")[0])
     commands = next(text for text in examples("README.md", "sh") if "market.yaml" in text)
     for command in commands.splitlines():
         if command.startswith("gigsignal"):
             main(shlex.split(command, comments=True)[1:])
     said = capsys.readouterr().out
-    assert "This input can train: hiring and reputation" in said
+    assert "This input can train: hiring, reputation" in said
     assert re.findall(r"^\|\d+ *\|(\d+) *\|", said, re.MULTILINE) == [str(rank) for rank in range(1, 11)]
 
 

@@ -26,7 +26,6 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-STAGES = ("clean", "features", "train", "fit", "score", "publish", "report")
 _DEMO_POSTS = 10_000
 _ROWS_SHOWN = 1000
 _SHARED_OPTIONS = {
@@ -107,7 +106,9 @@ def study(
 
 
 @_input_command
-def stage(settings: "Settings", name: Annotated[str, typer.Argument(help=f"One of: {', '.join(STAGES)}.")]) -> None:
+def stage(
+    settings: "Settings", name: Annotated[str, typer.Argument(help="Such as clean, features, train or publish.")]
+) -> None:
     """Run one stage, on the input as `clean` last found it."""
     gigsignal.run_stage(name, settings)
 

@@ -16,7 +16,8 @@ from gigsignal.hiring.model.pools import Pools
 from gigsignal.settings.group import SPLITS
 
 _FIELDS = [field.name for field in fields(Pools)]
-_REAL = {"topcoder": "ratings.scale=[0,100]", "physics": "hiring.split_by=time"}
+_TOPCODER_SCALE, _BY_TIME = "ratings.scale=[0,100]", "hiring.split_by=time"
+_REAL = {"topcoder": [_TOPCODER_SCALE], "topcoder-by-time": [_TOPCODER_SCALE, _BY_TIME], "physics": [_BY_TIME]}
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ def _build(options: argparse.Namespace, scratch: Path) -> dict[str, np.ndarray]:
     if options.market == "simulated":
         simulate(folder, options.posts, options.seed)
     else:
-        folder = Path(os.environ["GIGSIGNAL_REAL_DATA"]) / options.market
-        overrides.append(_REAL[options.market])
+        folder = Path(os.environ["GIGSIGNAL_REAL_DATA"]) / options.market.removesuffix("-by-time")
+        overrides += _REAL[options.market]
     with open_run(load_settings(overrides=overrides, input=str(folder), output=str(scratch / "output"))) as run:
         dataset = run.features()
         arrays = {"attributes": np.array(dataset.design.attributes)}

@@ -133,12 +133,14 @@ def test_candidates_are_those_with_the_largest_shares_beside_the_bidders_and_nev
     monkeypatch.setattr(candidates, "CANDIDATES", 10)
     sums = naive_sums(bids)[["recent_hires", "hires", "recent_bids", "bids"]]
     shares = (sums / (sums.groupby(level=0).transform("sum") + 0.5)).mean(axis=1).unstack(0, fill_value=0)
-    promise = (0.5 * shares[0] + 0.5 * shares[1] + (shares[2] + shares[3]) / 2).sort_values(ascending=False)
-    employer, bidder, *others = promise.index
+    retrieval_score = (0.5 * shares[0] + 0.5 * shares[1] + (shares[2] + shares[3]) / 2).sort_values(ascending=False)
+    employer, bidder, *others = retrieval_score.index
     rows = suggested(post(*TOPICS[:4], employer=employer, named=[bidder, "unlisted"]), places_of(bids))
     assert rows.index.tolist() == others[:10]
     assert rows["rank"].tolist() == list(range(1, 11))
-    np.testing.assert_allclose(rows.probability, 0.5 * promise[others[:10]] / promise[1:12].sum(), rtol=1e-4)
+    np.testing.assert_allclose(
+        rows.probability, 0.5 * retrieval_score[others[:10]] / retrieval_score[1:12].sum(), rtol=1e-4
+    )
 
 
 def test_a_reason_states_the_record_and_a_profile_is_enough_to_be_suggested(bids):

@@ -40,14 +40,14 @@ def test_the_ranker_learns_what_the_rule_misses_and_the_trial_counts_every_post(
     assert (model.family, model.found_share) == (RANKER, pytest.approx(0.75, abs=0.01))
     metrics = trial_metrics(model, [later], has_ratings=False)
     figures = {(row["model"], row["metric"]): row["value"] for row in metrics}
-    promise = later.pools.values[:, 0].reshape(-1, SIZE)
-    hits = [won in np.argsort(-own)[:5] for own, won in zip(promise, later.pools.winner, strict=True)]
+    retrieval_score = later.pools.values[:, 0].reshape(-1, SIZE)
+    hits = [won in np.argsort(-own)[:5] for own, won in zip(retrieval_score, later.pools.winner, strict=True)]
     assert figures[RULE, "hire_in_5"] == np.mean(hits)
     assert (figures[RANKER, "placements"], figures[RANKER, "among_candidates"]) == (200, 0.75)
     assert verdict(metrics, RANKER) == (pytest.approx(0.75, abs=0.05), None)
     assert "top_rated" not in {name for name, _ in figures}
 
-    changed = trial_metrics(model, [posts_that_hire_by("promise", 200, seed=3)], has_ratings=True)
+    changed = trial_metrics(model, [posts_that_hire_by("retrieval_score", 200, seed=3)], has_ratings=True)
     assert verdict(changed, RANKER)[1] == "it finds the hire less often than topic_shares"
 
 

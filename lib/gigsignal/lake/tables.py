@@ -2,7 +2,6 @@
 
 from gigsignal.kinds import KINDS
 from gigsignal.models import tables as shared
-from gigsignal.models.tables import RUN_ID
 from gigsignal.spark.tables import Table
 
 RESULTS = {table.name: table for tables in (*(kind.tables for kind in KINDS), shared.TABLES) for table in tables}
@@ -12,7 +11,7 @@ RUNS = Table(
     "runs",
     "run",
     {
-        **RUN_ID,
+        "run_id": ("string", "The run's id, which begins with the time at which it started"),
         "command": ("string", "run or score"),
         "status": ("string", "published (one run at most), superseded, rolled_back, publishing or abandoned"),
         "started_at": ("timestamp", "When it started"),

@@ -11,7 +11,7 @@ from gigsignal.matching.topics import FADING_SUMS, TopicKind
 _KINDS_OF_WORK = {"category": TopicKind.CATEGORY, "skill": TopicKind.SKILL, "skill_set": TopicKind.SKILL_SET}
 _OF_MARKET = ("hires", "recent_bids", "bids")
 ATTRIBUTES = (
-    "promise",
+    "retrieval_score",
     *(f"{kind}_{name}" for kind in _KINDS_OF_WORK for name in (*FADING_SUMS, "all_hires", "focus", "evidence")),
     *("employer_hires", "employer_bids", "typical_skill", "best_skill", "skills_on_profile"),
     *(f"market_{name}" for name in _OF_MARKET),
@@ -29,9 +29,9 @@ def candidate_attributes(found: Candidates) -> np.ndarray:
     return np.array([columns[name] for name in ATTRIBUTES], np.float32).T
 
 
-def promise_of(values: np.ndarray) -> np.ndarray:
-    """Each candidate's promise, from rows of their attributes."""
-    return _SMALL_SHARE * np.expm1(values[:, ATTRIBUTES.index("promise")].astype(float))
+def retrieval_scores_of(values: np.ndarray) -> np.ndarray:
+    """Each candidate's retrieval score, from rows of their attributes."""
+    return _SMALL_SHARE * np.expm1(values[:, ATTRIBUTES.index("retrieval_score")].astype(float))
 
 
 def categories(found: Candidates) -> np.ndarray:
@@ -39,7 +39,7 @@ def categories(found: Candidates) -> np.ndarray:
 
 
 def _in_topics(found: Candidates) -> Iterator[tuple[str, np.ndarray]]:
-    yield "promise", _on_log_scale(found.promise)
+    yield "retrieval_score", _on_log_scale(found.retrieval_score)
     shares = {name: found.by_kind(f"{name}_share") for name in FADING_SUMS}
     hires, bids = found.by_kind("all_hires"), found.by_kind("all_bids")
     for label, kind in _KINDS_OF_WORK.items():

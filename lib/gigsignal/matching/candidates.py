@@ -18,7 +18,7 @@ _POSTS_AT_ONCE = 500
 _PRIOR_EVENTS = 0.5
 """A share counts this many events as somebody else's, so that a topic's only hire does not own it."""
 _KIND_WEIGHTS = np.array([0.5, 0.5, 1.0, 1.0, 0.25])
-_PROFILE_PROMISE = 0.002
+_SCORE_OF_A_PROFILE = 0.002
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,12 @@ class Candidates:
 
     posts: pa.Table
     sizes: np.ndarray
-    """[P], at least 1. Each post's candidates are in order of promise."""
+    """[P], at least 1. Each post's candidates are in order of retrieval score."""
     ids: pa.Array
     """[N]"""
     is_named: np.ndarray
     """[N]: whether the post's `named` contractors include this one."""
-    promise: np.ndarray
+    retrieval_score: np.ndarray
     """[N]: the weighted sum of their shares of hires and bids in the post's topics."""
     overall: dict[str, np.ndarray]
     """[N] for each of `OVERALL`."""
@@ -75,8 +75,8 @@ class _Lists:
         self.in_topic = {name: rows[name].to_numpy()[places] for name in IN_TOPIC}
         for name, totals in self.totals.items():
             self.in_topic[f"{name}_share"] = self.in_topic[name] / (totals[topic[places]] + _PRIOR_EVENTS)
-        self.promise = np.mean([self.in_topic[f"{name}_share"] for name in FADING_SUMS], axis=0)
-        self.promise += _PROFILE_PROMISE * self.in_topic["on_profile"]
+        self.retrieval_score = np.mean([self.in_topic[f"{name}_share"] for name in FADING_SUMS], axis=0)
+        self.retrieval_score += _SCORE_OF_A_PROFILE * self.in_topic["on_profile"]
         any_place = places[np.unique(self.person, return_index=True)[1]]
         self.overall = {name: rows[name].to_numpy()[any_place] for name in OVERALL}
 
@@ -104,7 +104,7 @@ def _gather(posts: pa.Table, lists: _Lists, beside_named: bool) -> Candidates:
     cell, shape = post * len(TopicKind) + kind, (len(posts), len(TopicKind))
     weight = 1 / np.bincount(cell)[cell]
     place, asked = rows_of(lists.sizes, listed), per_bid(np.arange(len(listed)), lists.sizes[listed])
-    person, promise = lists.person[place], (weight * _KIND_WEIGHTS[kind])[asked] * lists.promise[place]
+    person, retrieval_score = lists.person[place], (weight * _KIND_WEIGHTS[kind])[asked] * lists.retrieval_score[place]
 
     bounds, employer = np.searchsorted(post[asked], np.arange(len(posts) + 1)), lists.numbers(posts["employer_id"])
     named_in = pc.list_parent_indices(posts["named"]).to_numpy()
@@ -112,8 +112,8 @@ def _gather(posts: pa.Table, lists: _Lists, beside_named: bool) -> Candidates:
     chosen = []
     for row in range(len(posts)):
         own = slice(bounds[row], bounds[row + 1])
-        chosen.append(_choose(person[own], promise[own], employer[row], named[row], beside_named))
-    people, promises, is_named, position = (np.concatenate(parts) for parts in zip(*chosen, strict=True))
+        chosen.append(_choose(person[own], retrieval_score[own], employer[row], named[row], beside_named))
+    people, scores, is_named, position = (np.concatenate(parts) for parts in zip(*chosen, strict=True))
     sizes, held = np.array([len(own[0]) for own in chosen]), position >= 0
     place, asked = place[held], asked[held]
     return Candidates(
@@ -121,7 +121,7 @@ def _gather(posts: pa.Table, lists: _Lists, beside_named: bool) -> Candidates:
         sizes=sizes[sizes > 0],
         ids=lists.ids.take(people),
         is_named=is_named,
-        promise=promises,
+        retrieval_score=scores,
         overall={name: values[people] for name, values in lists.overall.items()},
         totals={
             name: np.bincount(cell, weight * totals[listed], shape[0] * shape[1]).reshape(shape)[sizes > 0]
@@ -136,11 +136,11 @@ def _gather(posts: pa.Table, lists: _Lists, beside_named: bool) -> Candidates:
 
 
 def _choose(
-    person: np.ndarray, promise: np.ndarray, employer: int, named: np.ndarray, beside_named: bool
+    person: np.ndarray, retrieval_score: np.ndarray, employer: int, named: np.ndarray, beside_named: bool
 ) -> tuple[np.ndarray, ...]:
-    """One post's candidates, their promise, whether each is named, and for each place its holder's position or -1."""
+    """One post's candidates, their scores, whether each is named, and each place's holder's position or -1."""
     people, holder = np.unique(person, return_inverse=True)
-    total = np.bincount(holder, promise)
+    total = np.bincount(holder, retrieval_score)
     order = np.argsort(-total, kind="stable")
     order = order[people[order] != employer]
     is_named = (people[order, None] == named).any(axis=1)

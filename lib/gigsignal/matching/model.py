@@ -9,19 +9,19 @@ from gigsignal.errors import GigsignalError
 from gigsignal.hiring.model.model import HiringModel
 from gigsignal.hiring.model.pools import Pools
 from gigsignal.hiring.model.scaling import softmax_within_pools
-from gigsignal.matching.attributes import promise_of
+from gigsignal.matching.attributes import retrieval_scores_of
 from gigsignal.matching.cuts import Memory
 from gigsignal.matching.tables import RANKER, RULE
 
 _FORMAT = 1
-_LEAST_PROMISE = 1e-6
+_LEAST_SCORE = 1e-6
 
 
 @dataclass(frozen=True)
 class MatchingModel:
     memory: Memory
     ranker: HiringModel | None
-    """None where too little could be learned. Candidates are then ranked by their promise."""
+    """None where too little could be learned. Candidates are then ranked by their retrieval score."""
     found_share: float
     """How often a post's hire was among its candidates."""
 
@@ -32,7 +32,7 @@ class MatchingModel:
     def choice_probabilities(self, pools: Pools) -> np.ndarray:
         """[N]: each candidate's chance, given that one of them is hired."""
         if self.ranker is None:
-            return softmax_within_pools(np.log(promise_of(pools.values) + _LEAST_PROMISE), pools.sizes)
+            return softmax_within_pools(np.log(retrieval_scores_of(pools.values) + _LEAST_SCORE), pools.sizes)
         # Alone, the network learns too much of who was busy at each cut. The logit steadies it.
         utilities = self.ranker.utilities(pools)
         return softmax_within_pools((utilities["dcm"] + utilities["clm"]) / 2, pools.sizes)

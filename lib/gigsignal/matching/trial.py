@@ -15,7 +15,7 @@ from gigsignal.models.results import Rows
 from gigsignal.models.splits import FORWARD
 from gigsignal.numerics.bootstrap import GROUPS
 
-_ORDERED_BY = dict(zip(BASELINES, ("promise", "market_hires", "rating"), strict=True))
+_ORDERED_BY = dict(zip(BASELINES, ("retrieval_score", "market_hires", "rating"), strict=True))
 
 
 def ranks_within_pools(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ METRICS = Table(
     "metrics",
     "figure",
     {
-        **RUN_ID,
+        "run_id": ("string", "The run that published the figure"),
         "model": ("string", "A model or a baseline"),
         "category": ("string", "Null for all categories together"),
         "split": (

@@ -26,7 +26,7 @@ def check(settings: Settings, spark: SparkSession | None = None, **frames: Frame
         market = clean_market(session, settings, _checkpoint, _checkpoint, frames)
         console.say(*market.funnel.lines(), *likely_aliases(market.posts, market.contractors))
         possible, notes = feasibility(market, settings)
-        console.say(*notes, f"This input can train: {' and '.join(kind.name for kind in possible)}.")
+        console.say(*notes, f"This input can train: {', '.join(kind.name for kind in possible)}.")
         return market.funnel
 
 
