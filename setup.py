@@ -3,6 +3,8 @@ from setuptools import find_packages, setup
 STAGES = ["clean", "features", "train", "fit", "score", "publish", "report"]
 # Petastorm also requires pyspark, which pip would install beside a cluster's own. So the wheel lists only these.
 PETASTORM_NEEDS = ["dill", "diskcache", "future", "packaging", "pyzmq", "six"]
+# The last two are for a tracking store in a database, such as MLflow's default SQLite file.
+MLFLOW = ["mlflow-skinny>=3.0.1,<4", "alembic", "sqlalchemy"]
 
 setup(
     name="gigsignal",
@@ -44,9 +46,10 @@ setup(
         "s3": ["s3fs"],
         "azure": ["adlfs"],
         "gcs": ["gcsfs"],
+        "mlflow": MLFLOW,
         "test": ["duckdb", "mypy", "pytest", "pytest-xdist", "ruff", "statsmodels", "types-PyYAML"],
-        "deployment-test": ["databricks-bundles", "pyspark[connect]"],
-        "slow-test": ["moto[server]", "s3fs"],
+        "deployment-test": ["databricks-bundles", "pyspark[connect]", *MLFLOW],
+        "slow-test": ["moto[server]", "s3fs", *MLFLOW],
         "benchmark": ["implicit", "jax", "lightgbm", "xlogit"],
     },
     entry_points={

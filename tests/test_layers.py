@@ -15,7 +15,7 @@ LAYERS = [
     {"kinds"},
     {"lake"},
     {"serving"},
-    {"answers", "report"},
+    {"answers", "report", "tracking"},
     {"pipeline"},
     {"studies"},
     {"api"},

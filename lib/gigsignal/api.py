@@ -11,6 +11,7 @@ from gigsignal.pipeline.feasibility import feasibility
 from gigsignal.pipeline.run import MODEL_STAGES, Run, open_run
 from gigsignal.report.summary import summary_lines
 from gigsignal.settings.root import Settings
+from gigsignal.tracking.hooks import track, track_before_report
 
 
 def run(settings: Settings, spark: SparkSession | None = None, **frames: Frame) -> RunRecord:
@@ -37,6 +38,9 @@ def run_stage(name: str, settings: Settings, spark: SparkSession | None = None, 
             opened.model_stage(name)
         elif name == "report":
             _report(opened)
+        elif name == "publish":
+            opened.publish()
+            console.say(*track_before_report(settings.mlflow, opened.lake.place, opened.spark))
         else:
             getattr(opened, name)()
 
@@ -63,6 +67,7 @@ def _finish(opened: Run) -> RunRecord:
 def _report(opened: Run) -> None:
     published = opened.report()
     console.say(*summary_lines(published))
+    console.say(*track(opened.settings.mlflow, published))
     if published.run.alerts and opened.settings.fail_on_alert:
         lead = f"Run {published.run.run_id} is published, but it has alerts, and fail_on_alert is set."
         raise AlertError(" ".join([lead, *published.run.alerts]))

@@ -23,3 +23,7 @@ class PublishError(GigsignalError):
 
 class AlertError(GigsignalError):
     """The run was published, and has alerts."""
+
+
+class TrackingError(GigsignalError):
+    """The run was published, but MLflow does not have all of it."""

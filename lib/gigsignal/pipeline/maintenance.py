@@ -19,14 +19,17 @@ from gigsignal.report.files import check_pages_are_ours, write_report
 from gigsignal.settings.root import Settings
 from gigsignal.spark.errors import explained
 from gigsignal.spark.session import spark_session
+from gigsignal.tracking.hooks import check_tracking, track
 
 
 def rollback(settings: Settings, spark: SparkSession | None = None, *, to: str | None = None) -> RunRecord:
     """Restores a run's tables, and its models for later scoring. By default, the run before the published one."""
+    check_tracking(settings.mlflow)
     with _open_lake(settings, spark) as lake:
         restored = roll_back(lake, to)
-        write_report(Published(lake.place, lake.delta.spark))
-    console.say(f"Run {restored.run_id} is the published one again in {lake.place}.")
+        write_report(published := Published(lake.place, lake.delta.spark))
+        console.say(f"Run {restored.run_id} is the published one again in {lake.place}.")
+        console.say(*track(settings.mlflow, published))
     return restored
 
 

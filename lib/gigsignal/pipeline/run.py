@@ -43,6 +43,7 @@ from gigsignal.spark.delta import small_frame
 from gigsignal.spark.parallel import side_by_side
 from gigsignal.spark.session import file_by_file, spark_session
 from gigsignal.spark.work import WorkFolder
+from gigsignal.tracking.hooks import check_tracking
 
 MODEL_STAGES = {name: (kind, stage) for kind in KINDS for name, stage in kind.last_stage().with_earlier().items()}
 
@@ -65,6 +66,7 @@ def open_run(
     place, frames = OutputLocation.of(settings), frames or {}
     _check_can_be_folders(settings)
     check_pages_are_ours(place)
+    check_tracking(settings.mlflow)
     plans = {} if continuing and not (settings.names_input or frames) else plan_inputs(settings, frames)
     with spark_session(settings.spark_options(), input_bytes(plans), spark, catalog=settings.uses_catalog) as session:
         run = Run(

@@ -12,11 +12,12 @@ from gigsignal.history.fading import DAY
 from gigsignal.inputs.given import with_named_columns
 from gigsignal.inputs.people import EMPLOYER_TAG, salted_hash
 from gigsignal.lake.published import Published
+from gigsignal.lake.runs import RunRecord
 from gigsignal.numerics.xxhash import xxhash64
 from gigsignal.serving.columns import ColumnReader
 from gigsignal.serving.times import SECOND, end_of_day
 from gigsignal.settings.attributes import ATTRIBUTES
-from gigsignal.settings.input_tables import INPUT_TABLES
+from gigsignal.settings.input_tables import INPUT_TABLES, InputTable
 from gigsignal.settings.inputs import InputSettings, InputSource
 from gigsignal.settings.own_columns import OwnColumn
 
@@ -77,12 +78,7 @@ class RequestReader:
         return InputSettings.model_validate(recorded | given | {table: own}).source(table)
 
     def _column_reader(self, name: str, source: InputSource, attributes: Sequence[str], called: str) -> ColumnReader:
-        behind = [OwnColumn.behind(attribute) for attribute in attributes if attribute not in ATTRIBUTES]
-        own = {column.name: column.kind for column in behind if column.table == name}
-        needs = {need for attribute in attributes if attribute in ATTRIBUTES for need in ATTRIBUTES[attribute].needs}
-        table, counted = INPUT_TABLES[name].with_columns(own), self._run.row_counts.tables.get(name)
-        read = {column for column in table.names if f"{name}.{column}" in needs}.union(_ALWAYS_READ[name]) - {"hired"}
-        needed = {table.key[-1], *own, *read.intersection(counted.filled if counted else ())}
+        table, needed = request_columns(self._run, name, attributes)
         return ColumnReader(table, source, needed, called)
 
     def _post(self, given: Mapping[str, Any], closes_by_day: bool) -> Row:
@@ -147,6 +143,16 @@ class RequestReader:
 
     def _is_forgotten(self, key: str) -> bool:
         return any(salted_hash(salt, key) in hashes for salt, hashes in self._forgotten.items())
+
+
+def request_columns(run: RunRecord, name: str, attributes: Sequence[str]) -> tuple[InputTable, set[str]]:
+    """The columns of `posts` or `bids` that a request can have, and those that it must have."""
+    behind = [OwnColumn.behind(attribute) for attribute in attributes if attribute not in ATTRIBUTES]
+    own = {column.name: column.kind for column in behind if column.table == name}
+    needs = {need for attribute in attributes if attribute in ATTRIBUTES for need in ATTRIBUTES[attribute].needs}
+    table, counted = INPUT_TABLES[name].with_columns(own), run.row_counts.tables.get(name)
+    read = {column for column in table.names if f"{name}.{column}" in needs}.union(_ALWAYS_READ[name]) - {"hired"}
+    return table, {table.key[-1], *own, *read.intersection(counted.filled if counted else ())}
 
 
 def _cells(column: pd.Series) -> list[Any]:

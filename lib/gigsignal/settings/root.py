@@ -13,6 +13,7 @@ from gigsignal.settings.input_tables import INPUT_TABLES
 from gigsignal.settings.inputs import InputSettings, InputSource, Ratings
 from gigsignal.settings.matching import MatchingSettings
 from gigsignal.settings.reputation import ReputationSettings
+from gigsignal.settings.tracking import TrackingSettings
 
 _INHERITED = {
     "ratings": ["scale"],
@@ -65,6 +66,7 @@ class Settings(SettingsGroup):
     hiring: HiringSettings = HiringSettings()
     reputation: ReputationSettings = ReputationSettings()
     matching: MatchingSettings = MatchingSettings()
+    mlflow: TrackingSettings = TrackingSettings()
     spark: dict[str, Any] = Field(default_factory=dict)
     """Spark's own settings, for a session that gigsignal starts: `--set spark.driver.memory=8g`."""
 
