@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+# MLflow reports its use to an outside server unless it finds this when it is imported. Child processes inherit it.
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
