@@ -7,7 +7,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from gigsignal.cli import STAGES
 from gigsignal.spark import storage
 from outputs import assert_same_results, opened, read_market
 from standalone import ROOT, SPARK, bare_python, finish, free_port, kill, package, running, standalone_cluster, wait_for
@@ -40,7 +39,7 @@ def test_spark_submit_on_two_workers_equals_a_local_run(light, simulated, publis
 def test_each_job_runs_alone_on_workers_that_have_only_python(simulated, published, tmp_path):
     shipped = package(tmp_path / "dist"), bare_python(tmp_path / "python", with_dependencies=False)
     with standalone_cluster(tmp_path) as cluster:
-        for name in (*STAGES, "nightly"):
+        for name in ("clean", "features", "train", "fit", "score", "publish", "report", "nightly"):
             job, log = cluster.submit(name, *shipped, f"--input={simulated}", f"--output={tmp_path}/out")
             with job as process:
                 said = finish(process, log)

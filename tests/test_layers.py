@@ -5,7 +5,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "lib/gigsignal"
 LAYERS = [
-    {"errors"},
+    {"errors", "spreadsheet"},
     {"numerics", "settings", "simulate"},
     {"spark"},
     {"inputs"},

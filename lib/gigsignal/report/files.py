@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from gigsignal.errors import PublishError
 from gigsignal.lake.location import OutputLocation
 from gigsignal.spark import storage
+from gigsignal.spreadsheet import as_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
 _MARK = b'<meta name="generator" content="gigsignal">'
 _BEFORE_THE_PAGE = re.compile(r"checkpoints|\.[0-9a-f]+\.partial")
 """What a study that was stopped early leaves behind."""
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 
 
 def check_pages_are_ours(place: OutputLocation) -> None:
@@ -59,14 +59,7 @@ def write_study(place: OutputLocation, tables: dict[str, "pd.DataFrame"]) -> Non
         storage.remove(f"{folder}/{name}")
     storage.write_bytes(f"{folder}/study.html", content)
     for name, table in files.items():
-        cells = table.astype(object).map(_as_text).rename(columns=_as_text)
-        # The byte order mark is how Excel knows UTF-8.
-        storage.write_bytes(f"{folder}/{name}", cells.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig"))
-
-
-def _as_text(cell: object) -> object:
-    """A leading apostrophe stops a spreadsheet from running the text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+        storage.write_bytes(f"{folder}/{name}", as_csv(table).encode())
 
 
 def _is_file(location: str) -> bool:

@@ -7,6 +7,7 @@ from mlflow.entities import Metric, Param, Run, RunInfo
 
 from gigsignal.lake.published import Published
 from gigsignal.spark import storage
+from gigsignal.spreadsheet import as_csv
 from gigsignal.tracking import entries
 from gigsignal.tracking.redaction import shareable_settings, without_credentials
 
@@ -42,7 +43,7 @@ def _log_figures(client: MlflowClient, run_id: str, published: Published) -> Non
         synchronous=True,
     )
     client.log_text(run_id, json.dumps(settings, indent=2), "settings.json")
-    client.log_text(run_id, figures.to_csv(index=False), "metrics.csv")
+    client.log_text(run_id, as_csv(figures), "metrics.csv")
 
 
 def _millis(published: Published) -> int:
