@@ -1,7 +1,7 @@
 """Reads of the published run, into pandas or Arrow. A folder is read without Spark, so that answers come at once."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gigsignal.errors import GigsignalError
 from gigsignal.lake.location import OutputLocation
-from gigsignal.lake.readers import open_reader
+from gigsignal.lake.readers import Period, open_reader
 from gigsignal.lake.runs import RunRecord, published_run, read_runs
 from gigsignal.lake.tables import FORGOTTEN
 from gigsignal.lake.versions import readable_version
@@ -38,11 +38,11 @@ class Published:
         self, name: str, columns: Sequence[str] | None = None, encoded: Sequence[str] = (), /, **among: Sequence[str]
     ) -> pa.Table:
         """The same in Arrow. Each chunk of an `encoded` column has a dictionary, which saves memory on repeated ids."""
-        recorded = self.run.table_versions[name]
-        try:
-            return self._reader.rows(name, recorded, columns, among, encoded)
-        except Exception:  # Delta has let that version go. After OPTIMIZE, a later one holds the same rows.
-            return self._reader.rows(name, readable_version(self._reader, self.run, name), columns, among, encoded)
+        return self._as_recorded(name, lambda version: self._reader.rows(name, version, columns, among, encoded))
+
+    def batch(self, name: str, columns: Sequence[str], most: int, posted: Period | None = None) -> pd.DataFrame:
+        """Up to `most` rows, without reading the whole table. `posted` keeps them to the posts of a period."""
+        return self._as_recorded(name, lambda at: self._reader.batch(name, at, columns, most, posted)).to_pandas()
 
     def forgotten(self) -> dict[str, set[str]]:
         """The hashes of the people who have been forgotten, by their salt."""
@@ -65,6 +65,13 @@ class Published:
 
     def parameters(self, model_id: str) -> dict[str, Any]:
         return json.loads(self.table("models", ["parameters"], model_id=[model_id]).parameters.iloc[0])
+
+    def _as_recorded(self, name: str, read: Callable[[int], pa.Table]) -> pa.Table:
+        recorded = self.run.table_versions[name]
+        try:
+            return read(recorded)
+        except Exception:  # Delta has let that version go. After OPTIMIZE, a later one holds the same rows.
+            return read(readable_version(self._reader, self.run, name))
 
     def _latest_rows(self, name: str, columns: Sequence[str] | None = None) -> list[dict[str, Any]]:
         return self._reader.rows(name, None, columns, {}).to_pylist() if self._reader.exists(name) else []

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from functools import reduce
 from operator import and_
 from typing import TYPE_CHECKING
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 Among = Mapping[str, Sequence[str]]
 """For each of some columns, the values that a wanted row may hold in it."""
+Period = tuple[datetime, datetime]
+"""The earliest and the latest `posted_at` that a wanted row may have."""
 _IDS = ("post_id", "contractor_id")
 _ROW_FOR_EACH_BID = ("bid_scores", "bid_features")
 _ENCODED_TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -37,6 +40,10 @@ class Reader(ABC):
         self, name: str, version: int | None, columns: Sequence[str] | None, among: Among, encoded: Sequence[str] = ()
     ) -> pa.Table:
         """The `encoded` columns come with a dictionary in each chunk."""
+
+    @abstractmethod
+    def batch(self, name: str, version: int, columns: Sequence[str], most: int, posted: Period | None) -> pa.Table:
+        """The first rows that it finds, up to `most`. Files that lie outside the period are not opened."""
 
     @abstractmethod
     def operations(self, name: str, since: int) -> dict[int, str]:
@@ -72,6 +79,14 @@ class _SparkReader(Reader):
             for column, values in among.items():
                 rows = rows.where(rows[column].isin(list(values)))
             return _encode(rows.select(*columns or rows.columns).toArrow(), encoded)
+
+    def batch(self, name: str, version: int, columns: Sequence[str], most: int, posted: Period | None) -> pa.Table:
+        from gigsignal.spark.session import EXACT_VERSIONS, with_options
+
+        with with_options(self._tables.spark, EXACT_VERSIONS):
+            rows = self._tables.read(name, version)
+            rows = rows.where(rows["posted_at"].between(*posted)) if posted else rows
+            return rows.select(*columns).limit(most).toArrow()
 
     def operations(self, name: str, since: int) -> dict[int, str]:
         return self._tables.operations(name, since)
@@ -116,6 +131,17 @@ class _FolderReader(Reader):
         with ThreadPoolExecutor(pa.cpu_count()) as threads:
             parts = [part for part in threads.map(read, groups) if part is not None]
         return pa.concat_tables(parts) if parts else _encode(files.schema.empty_table().select(names), encoded)
+
+    def batch(self, name: str, version: int, columns: Sequence[str], most: int, posted: Period | None) -> pa.Table:
+        files, time = self._open(name, version).to_pyarrow_dataset(), ds.field("posted_at")
+        condition = (time >= posted[0]) & (time <= posted[1]) if posted else None
+        parts = [files.schema.empty_table().select(columns)]
+        for file in sorted(files.get_fragments(condition), key=lambda file: file.path):
+            for group in file.split_by_row_group():
+                parts.append(group.to_table(files.schema, list(columns), condition))
+                if sum(map(len, parts)) >= most:
+                    return pa.concat_tables(parts).slice(0, most)
+        return pa.concat_tables(parts)
 
     def operations(self, name: str, since: int) -> dict[int, str]:
         table = self._open(name)
