@@ -5,8 +5,9 @@ from matplotlib.ticker import PercentFormatter
 
 from gigsignal.lake.published import Published
 from gigsignal.report.drawing import BLUE, GREY, canvas
+from gigsignal.report.examples import likeliest_hires
 from gigsignal.report.measured import Measured
-from gigsignal.report.model_report import ModelReport, Trend, describe_split
+from gigsignal.report.model_report import Advice, ModelReport, Trend, describe_split
 from gigsignal.report.page import bars
 from gigsignal.report.section import Section
 from gigsignal.report.verdicts import HIRING, HIRING_BASELINES, hiring_verdict
@@ -173,4 +174,12 @@ REPORT = ModelReport(
     example_query=lambda _: "SELECT * FROM bid_scores WHERE rank = 1 LIMIT 10",
     trend=Trend("top_1", "first choice is the hire", ("dcm", "clm"), HIRING_BASELINES),
     splitting=lambda stored: describe_split(stored["design"]["split"], "pools", "posts"),
+    example=likeliest_hires,
+    advice=Advice(
+        answers="the chances of a hire",
+        action="Try showing bidders their chances",
+        how="Show `hire_probability`. Never reject a bid by it, because it has employers' biases.",
+        alerts=("The hiring model", "The input has drifted"),
+        depends_on="the bids and hires",
+    ),
 )

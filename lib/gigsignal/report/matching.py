@@ -1,12 +1,13 @@
-"""The matching model's part of the report. It holds totals only."""
+"""The matching model's part of the report."""
 
 import pandas as pd
 
 from gigsignal.lake.published import Published
 from gigsignal.matching.tables import BASELINES, OPEN, PLACEMENTS, RANKER, RULE, SAME_TEN
 from gigsignal.models.track import LIVE
+from gigsignal.report.examples import invitations
 from gigsignal.report.measured import Measured
-from gigsignal.report.model_report import ModelReport, Trend, model_report
+from gigsignal.report.model_report import Advice, ModelReport, Trend, model_report
 from gigsignal.report.page import Verdict
 from gigsignal.report.section import Section
 from gigsignal.report.verdicts import NAMES, caveat, compare, comparison_table
@@ -41,7 +42,7 @@ def verdict(measured: Measured | None, family: str) -> Verdict:
         text += f" Training did not improve on {NAMES[RULE]}, so those order the suggestions."
     table = comparison_table(found, family, "hire in first ten")
     table["hire is first"] = [f"{share:.1%}" for share in measured.by_model("hire_in_1").value[table.index]]
-    return Verdict(_QUESTION, outcome, headline, text, table)
+    return Verdict(_QUESTION, outcome, headline, text, table, "best simple rule")
 
 
 def _live_verdict(measured: Measured, found: pd.Series) -> Verdict:
@@ -51,7 +52,8 @@ def _live_verdict(measured: Measured, found: pd.Series) -> Verdict:
         f"As published at the time, the first ten suggested held {found[family]:.1%} of the "
         f"{measured.described('hires who bid')}, against {found[baseline]:.1%} for {NAMES[baseline]}."
     )
-    return Verdict(_QUESTION, outcome, headline, text, comparison_table(found, family, "hire in first ten"))
+    table = comparison_table(found, family, "hire in first ten")
+    return Verdict(_QUESTION, outcome, headline, text, table, "same ten people for every post")
 
 
 def sections(published: Published, model_id: str, measured: Measured | None) -> list[Section]:
@@ -100,4 +102,12 @@ REPORT = ModelReport(
     summary_metrics={"hire_in_1": "top-1", "hire_in_5": "top-5", "hire_in_10": "top-10"},
     example_query=_example_query,
     trend=Trend("hire_in_10", "hire in first ten", (RANKER, RULE), (SAME_TEN,)),
+    example=invitations,
+    advice=Advice(
+        answers="the invitations",
+        action="Try the invitations on some open posts",
+        how="`invite` gives each post's list. Compare with posts that get none.",
+        alerts=("The invitations",),
+        depends_on="the bids and their ids",
+    ),
 )

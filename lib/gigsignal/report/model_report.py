@@ -22,6 +22,20 @@ class Trend(NamedTuple):
     baselines: tuple[str, ...]
 
 
+class Advice(NamedTuple):
+    """The words from which the report says what to do next about a kind of model."""
+
+    answers: str
+    """What it gives, as a plural: "the invitations"."""
+    action: str
+    """What to do if it beats its baselines."""
+    how: str
+    alerts: tuple[str, ...] = ()
+    """The opening words of the alerts that are about it."""
+    depends_on: str = "the input"
+    """What to look at in the export when it has gone wrong."""
+
+
 @dataclass(frozen=True)
 class ModelReport:
     title: str
@@ -40,6 +54,9 @@ class ModelReport:
     trend: Trend | None = None
     splitting: Callable[[Mapping[str, Any]], str] | None = None
     """Says how the data was split, given the model's parameters."""
+    example: Callable[[Published], Section | None] | None = None
+    """A few of its answers. Each row of the table is a contractor, whom the page gives a letter for a name."""
+    advice: Advice | None = None
 
 
 def model_report(kind: str) -> ModelReport:

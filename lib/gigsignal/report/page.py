@@ -58,6 +58,17 @@ class Verdict:
     headline: str
     text: str
     table: pd.DataFrame | None = None
+    """The model beside its baselines. It is shown below the first screen."""
+    baseline: str = "best baseline"
+    """The name of the one that the outcome is against."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """Something to do next. In its text, what stands between backticks is shown as code."""
+
+    action: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -70,6 +81,9 @@ class Page:
     downloads: Sequence[str] = ()
     alerts: Sequence[str] = ()
     live_verdicts: Sequence[Verdict] = ()
+    steps: Sequence[Step] = ()
+    examples: Sequence[Section] = ()
+    footer: str = ""
 
     def html(self) -> str:
         environment = jinja2.Environment(

@@ -10,8 +10,9 @@ from matplotlib.transforms import Bbox
 
 from gigsignal.lake.published import Published
 from gigsignal.report.drawing import BLUE, GREY, canvas
+from gigsignal.report.examples import shortlist
 from gigsignal.report.measured import Measured
-from gigsignal.report.model_report import ModelReport, Trend, describe_split
+from gigsignal.report.model_report import Advice, ModelReport, Trend, describe_split
 from gigsignal.report.page import bars
 from gigsignal.report.section import Section
 from gigsignal.report.verdicts import REPUTATION, REPUTATION_BASELINES, reputation_verdict
@@ -170,4 +171,12 @@ REPORT = ModelReport(
     example_query=_example_query,
     trend=Trend("mae", "mean error", ("hmm_w2v",), REPUTATION_BASELINES),
     splitting=lambda stored: describe_split(stored["model"]["split"], "contracts", "contractors"),
+    example=shortlist,
+    advice=Advice(
+        answers="the reputations",
+        action="Try the shortlists with some employers",
+        how="`shortlist` ranks a post's bidders. Give newcomers another way to be seen.",
+        alerts=("The reputations",),
+        depends_on="the ratings",
+    ),
 )

@@ -1,4 +1,4 @@
-"""A run's report. It reads only small tables, and holds nothing about any one person."""
+"""A run's report. It reads no large table whole, and names nobody."""
 
 import json
 from datetime import date
@@ -10,14 +10,16 @@ from gigsignal.kinds import KINDS
 from gigsignal.lake.published import Published
 from gigsignal.lake.runs import RunRecord
 from gigsignal.report import live
+from gigsignal.report.examples import lettered
 from gigsignal.report.measured import Measured
 from gigsignal.report.model_report import family_of, model_report
+from gigsignal.report.next_steps import Standing, next_steps
 from gigsignal.report.page import Page, Verdict, bars
 from gigsignal.report.section import Section
 from gigsignal.settings.attributes import DROPPED
 
 _MOST_REASONS = 12
-_OVER_TIME = "From run to run"
+_OVER_TIME, _COMPARED = "From run to run", "Each model against its baselines"
 
 
 def run_page(published: Published) -> Page:
@@ -26,24 +28,50 @@ def run_page(published: Published) -> Page:
     # This is a long list, which would push the rest of the page out of sight if it stood among the notes.
     dropped = [note for note in run.notes if note.startswith(DROPPED)]
     data = [_dates(published), _rows(funnel), _refusals(funnel), _pools(funnel)]
-    parts = {_OVER_TIME: live.changes(published), "The data": [*data, *(Section("Attributes", d) for d in dropped)]}
-    answers, recent, by_run = [], [], published.metrics_by_run(live.RUNS_SHOWN)
+    parts = {_OVER_TIME: live.changes(published), _COMPARED: []}
+    parts["The data"] = [*data, *(Section("Attributes", note) for note in dropped)]
+    standings, examples, by_run = [], [], published.metrics_by_run(live.RUNS_SHOWN)
     for kind in KINDS:
         report = model_report(kind.name)
         if model_id := run.model_id(kind.name):
             measured, family = Measured.of(metrics, report.unit), family_of(published, model_id)
-            answers.append(report.verdict(measured, family))
-            recent += [report.verdict(own, family) for own in [Measured.recent(metrics, report.unit)] if own]
+            recent = Measured.recent(metrics, report.unit)
+            lately = report.verdict(recent, family) if recent else None
+            standing = Standing(report, report.verdict(measured, family), lately)
+            if report.example and (example := report.example(published)):
+                examples.append(example)
+            parts[_COMPARED] += _comparisons(standing)
             parts[_OVER_TIME] += live.trend(published, by_run, report)
             parts[report.title] = report.sections(published, model_id, measured)
         else:
-            answers.append(_absent(report.question, kind.name, run))
+            standing = Standing(report, _absent(report.question, kind.name, run), has_model=False)
+        standings.append(standing)
     parts["The run"] = [_stages(run)]
     used = ", ".join(f"{count.used:,} {name}" for name, count in funnel.tables.items() if count.used)
-    subtitle = f"{used}. Run {run.run_id}, published {run.published_at:%d %B %Y at %H:%M} UTC."
+    answers = [standing.trained for standing in standings]
     notes = [note for note in run.notes if note not in [*dropped, *(answer.text for answer in answers)]]
     parts = {title: sections for title, sections in parts.items() if sections}
-    return Page("gigsignal report", subtitle, parts, answers, notes, alerts=run.alerts, live_verdicts=recent)
+    return Page(
+        "gigsignal report",
+        f"{used}, up to {run.as_of:%d %B %Y}." if run.as_of else f"{used}.",
+        parts,
+        answers,
+        notes,
+        alerts=run.alerts,
+        live_verdicts=[standing.live for standing in standings if standing.live],
+        steps=next_steps(standings, run.alerts),
+        examples=lettered(examples),
+        footer=f"Run {run.run_id}, published {run.published_at:%d %B %Y at %H:%M} UTC.",
+    )
+
+
+def _comparisons(standing: Standing) -> list[Section]:
+    verdicts = {"Live": standing.live, "When it was trained": standing.trained}
+    return [
+        Section(verdict.question, f"{when}: {verdict.headline.lower()}.", table=verdict.table)
+        for when, verdict in verdicts.items()
+        if verdict and verdict.table is not None
+    ]
 
 
 def _dates(published: Published) -> Section:

@@ -45,7 +45,7 @@ def hiring_verdict(measured: Measured | None, family: str) -> Verdict:
     )
     table = comparison_table(top, family, "first choice is the hire")
     table["hire in top three"] = [f"{share:.1%}" for share in measured.by_model("top_3").value[table.index]]
-    return Verdict(HIRING, outcome, headline, f"{text} {caveat(outcome, 'hiring')}", table)
+    return Verdict(HIRING, outcome, headline, f"{text} {caveat(outcome, 'hiring')}", table, NAMES[baseline])
 
 
 def reputation_verdict(measured: Measured | None, family: str) -> Verdict:
@@ -64,7 +64,7 @@ def reputation_verdict(measured: Measured | None, family: str) -> Verdict:
         text += f" So the published reputations are the {NAMES[family]}."
     table = comparison_table(explained, family, "variance explained")
     table["mean error"] = [f"{error:.3f}" for error in measured.by_model("mae").value[table.index]]
-    return Verdict(REPUTATION, outcome, headline, text, table)
+    return Verdict(REPUTATION, outcome, headline, text, table, NAMES[baseline])
 
 
 def compare(measured: Measured, metric: str, baselines: Collection[str]) -> tuple[str, Outcome, str]:
