@@ -49,6 +49,7 @@ def forget(
         try:
             with explained("Spark failed"):
                 erasure = erase_people(lake, contractors | {EMPLOYER_TAG + name for name in employers})
+                write_report(Published(lake.place, lake.delta.spark))  # Its examples may have come from their rows.
         except (GigsignalError, OSError) as error:
             raise GigsignalError(f"The erasure is not complete. Mend this, and run `forget` again: {error}") from error
     console.say(*erasure.lines())
