@@ -27,7 +27,7 @@ app = typer.Typer(
 )
 
 STAGES = ("clean", "features", "train", "fit", "score", "publish", "report")
-_DEMO_POSTS = 10_000
+_DEMO_POSTS = 30_000  # With half as many, the verdict on reputations is not clear.
 _ROWS_SHOWN = 1000
 _SHARED_OPTIONS = {
     "input": (str, typer.Option(metavar="DIR", help="Holds posts, bids, contractors, contracts.")),
