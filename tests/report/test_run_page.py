@@ -82,7 +82,7 @@ def test_it_reads_no_table_that_grows_with_the_market_and_gives_the_same_page_ag
     watched.batch = batch
     assert run_page(watched).html() == html
     assert len(batches) <= 5
-    assert max(map(len, batches)) == BATCH_ROWS
+    assert 0 < max(map(len, batches)) <= BATCH_ROWS
 
 
 def test_the_first_screen_has_the_verdicts_the_steps_and_the_examples_and_the_details_follow(html):

@@ -20,6 +20,7 @@ class Trend(NamedTuple):
     models: tuple[str, ...]
     """The published one is the first of these that has the figure."""
     baselines: tuple[str, ...]
+    is_share: bool = True
 
 
 class Advice(NamedTuple):

@@ -169,7 +169,7 @@ REPORT = ModelReport(
     summary_models=("hmm_w2v", *REPUTATION_BASELINES),
     summary_metrics={"r2": "R2", "mae": "MAE", "spearman": "rank corr."},
     example_query=_example_query,
-    trend=Trend("mae", "mean error", ("hmm_w2v",), REPUTATION_BASELINES),
+    trend=Trend("mae", "mean error (lower is better)", ("hmm_w2v",), REPUTATION_BASELINES, is_share=False),
     splitting=lambda stored: describe_split(stored["model"]["split"], "contracts", "contractors"),
     example=shortlist,
     advice=Advice(
