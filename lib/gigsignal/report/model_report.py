@@ -20,6 +20,21 @@ class Trend(NamedTuple):
     models: tuple[str, ...]
     """The published one is the first of these that has the figure."""
     baselines: tuple[str, ...]
+    is_share: bool = True
+
+
+class Advice(NamedTuple):
+    """The words from which the report says what to do next about a kind of model."""
+
+    answers: str
+    """What it gives, as a plural: "the invitations"."""
+    action: str
+    """What to do if it beats its baselines."""
+    how: str
+    alerts: tuple[str, ...] = ()
+    """The opening words of the alerts that are about it."""
+    depends_on: str = "the input"
+    """What to look at in the export when it has gone wrong."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +55,9 @@ class ModelReport:
     trend: Trend | None = None
     splitting: Callable[[Mapping[str, Any]], str] | None = None
     """Says how the data was split, given the model's parameters."""
+    example: Callable[[Published], Section | None] | None = None
+    """A few of its answers. Each row of the table is a contractor, whom the page gives a letter for a name."""
+    advice: Advice | None = None
 
 
 def model_report(kind: str) -> ModelReport:
