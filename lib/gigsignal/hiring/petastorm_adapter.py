@@ -9,6 +9,7 @@ import pickle
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from types import ModuleType, SimpleNamespace
 from typing import IO, Any
 
@@ -26,6 +27,11 @@ _REMOVED_MODULES = {
     "pyarrow.filesystem": SimpleNamespace(LocalFileSystem=LocalFileSystem),
     "pyarrow.hdfs": SimpleNamespace(HadoopFileSystem=object),
 }
+
+# Petastorm imports distutils, which Python 3.12 lacks. setuptools supplies it at start-up only from site-packages, and
+# not from PYTHONPATH, as on executors.
+if not find_spec("distutils"):
+    import setuptools  # noqa: F401
 
 sys.modules.update(_REMOVED_MODULES)  # type: ignore[arg-type]
 try:
