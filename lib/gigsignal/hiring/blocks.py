@@ -80,7 +80,10 @@ def decode_rows(batches: Iterable[pa.RecordBatch]) -> Iterator[dict]:
     def decode(name: str, cell: pa.Scalar) -> object:
         if name in ARRAYS:
             return np.load(pa.BufferReader(cell.as_buffer()))
-        return pa.Table.from_struct_array(cell.values) if name in ("posts", "bids") else cell.as_py()
+        if name in ("posts", "bids"):
+            # In pyarrow 19, `Table.from_struct_array` gives a batch's first row the later rows' values as well.
+            return pa.table(cell.values.flatten(), [field.name for field in cell.values.type])
+        return cell.as_py()
 
     for batch in batches:
         for row in range(len(batch)):
