@@ -2,33 +2,17 @@
 
 import re
 import runpy
-import shutil
-import subprocess
-import sys
 import zipfile
 from distutils.core import run_setup
-from functools import reduce
-from operator import getitem
 from pathlib import Path
 
 import pytest
 import yaml
 from packaging.requirements import Requirement
 
+from bundle import BUNDLE, JOBS, TASKS, build, built_wheel, resolved
 from gigsignal import jobs
-from standalone import ROOT, environment
-
-BUNDLE = yaml.safe_load((ROOT / "conf/databricks.yml").read_text())
-JOBS = BUNDLE["resources"]["jobs"].values()
-TASKS = [task for job in JOBS for task in job["tasks"]]
-
-
-def resolved(text, **given):
-    """The text with its references to variables and resources filled in. One that leads nowhere raises."""
-    defaults = {name: variable["default"] for name, variable in BUNDLE["variables"].items() if "default" in variable}
-    tree = {"var": defaults | given, "resources": BUNDLE["resources"]}
-    reference = r"\$\{((?:var|resources)\.[\w.]+)\}"
-    return re.sub(reference, lambda found: resolved(reduce(getitem, found[1].split("."), tree), **given), text)
+from standalone import ROOT
 
 
 @pytest.fixture(scope="module")
@@ -92,12 +76,6 @@ def test_the_wheel_brings_all_that_petastorm_needs_but_no_pyspark(distribution):
     assert {package.name for package in dependencies("petastorm", set(), set())} - brought == {"pyspark", "py4j"}
 
 
-def build(folder, **variables):
-    command = ["sh", "-e", "-c", resolved(BUNDLE["artifacts"]["wheel"]["build"], **variables)]
-    path = f"{Path(sys.executable).parent}:{environment()['PATH']}"
-    return subprocess.run(command, cwd=folder, env=environment(PATH=path), capture_output=True, text=True)
-
-
 def test_a_deployment_without_input_stops_before_it_builds(tmp_path):
     done = build(tmp_path)
     assert (done.returncode, done.stdout) == (1, "Set the variable input, or config if it names tables.\n")
@@ -105,9 +83,4 @@ def test_a_deployment_without_input_stops_before_it_builds(tmp_path):
 
 @pytest.mark.slow
 def test_the_bundle_builds_the_wheel_that_its_tasks_install(tmp_path):
-    shutil.copytree(ROOT / "lib", tmp_path / "lib", ignore=shutil.ignore_patterns("__pycache__", "*.egg-info"))
-    for name in ("setup.py", "pyproject.toml"):
-        shutil.copy(ROOT / name, tmp_path)
-    assert build(tmp_path, config="/Volumes/shop/gigsignal/exports/market.yaml").returncode == 0
-    (wheel,) = tmp_path.glob(TASKS[0]["libraries"][0]["whl"].removeprefix("../"))
-    assert "gigsignal/report/page.html.jinja" in zipfile.ZipFile(wheel).namelist()
+    assert "gigsignal/report/page.html.jinja" in zipfile.ZipFile(built_wheel(tmp_path)).namelist()
