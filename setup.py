@@ -10,7 +10,8 @@ setup(
     name="gigsignal",
     version="0.1.0",
     description="Hiring probabilities and skill-specific reputations for freelance marketplaces, on Spark",
-    python_requires=">=3.11",
+    # Databricks runs Python 3.12, and gensim has no build for 3.14 or later.
+    python_requires=">=3.12,<3.14",
     package_dir={"": "lib"},
     packages=find_packages("lib"),
     package_data={"gigsignal": ["py.typed", "**/*.jinja", "**/*.css", "**/*.sql", "**/*.yaml", "**/*.properties"]},
@@ -22,7 +23,7 @@ setup(
         "matplotlib>=3.8",
         "numba>=0.61",
         "numpy>=2.1",
-        "pandas>=2.2,<3",
+        "pandas>=2.2,<3",  # PySpark 4.3 warns that it does not yet fully support pandas 3
         "psutil>=5.9",
         "pyarrow>=18",
         "pydantic>=2.8",
@@ -38,8 +39,8 @@ setup(
     extras_require={
         # Databricks brings its own Spark and Delta.
         "spark": [
-            "pyspark>=4.0.1,<=4.2.0",
-            "delta-spark>=4.0.1,<4.5",
+            "pyspark>=4.0.1,<4.4",
+            "delta-spark>=4.0.1,<4.6",
             # 0.13.1 silently loses row groups, and the adapter is written against this release's internals.
             "petastorm==0.12.1",
         ],

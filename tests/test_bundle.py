@@ -3,11 +3,11 @@
 import re
 import runpy
 import zipfile
-from distutils.core import run_setup
 from pathlib import Path
 
 import pytest
 import yaml
+from distutils.core import run_setup
 from packaging.requirements import Requirement
 
 from bundle import BUNDLE, JOBS, TASKS, build, built_wheel, resolved

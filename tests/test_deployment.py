@@ -101,7 +101,7 @@ def test_spark_submit_without_delta_says_how_to_add_it(simulated, tmp_path):
     assert "Error: Spark has no Delta Lake" in (tmp_path / "log").read_text()
 
 
-@pytest.mark.parametrize(("missing", "message"), [("JAVA_HOME", "needs Java 17"), ("PYTHON", "needs Python 3.11")])
+@pytest.mark.parametrize(("missing", "message"), [("JAVA_HOME", "needs Java 17"), ("PYTHON", "needs Python 3.13")])
 def test_set_up_says_plainly_what_is_missing(tmp_path, missing, message):
     variables = environment(GIGSIGNAL_VENV=tmp_path / "venv", **{missing: tmp_path / "nothing"})
     done = subprocess.run([ROOT / "scripts/run"], env=variables, capture_output=True, text=True)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from itertools import count, pairwise
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -17,10 +16,8 @@ from gigsignal.hiring.model.stack import batches, encoded
 ATTRIBUTES = [f"x{column}" for column in range(23)]
 PAPER_RATE = 0.01
 
-Result = TypeVar("Result")
 
-
-def timed(work: Callable[[], Result]) -> tuple[Result, float]:
+def timed[Result](work: Callable[[], Result]) -> tuple[Result, float]:
     start = time.perf_counter()
     result = work()
     if torch.cuda.is_available():

@@ -1,6 +1,6 @@
 """Tables that the caller passes from Python."""
 
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import DataFrame
 
-Frame: TypeAlias = "DataFrame | pd.DataFrame"
+type Frame = DataFrame | pd.DataFrame
 
 
 def with_named_columns(frame: "pd.DataFrame") -> "pd.DataFrame":

@@ -32,7 +32,7 @@ class Plan:
     also_read: list[str] = field(default_factory=list)
     """As a view: the names that other tables' subqueries mention."""
     json_spans_lines: bool = False
-    given: "Frame | None" = field(default=None, compare=False)
+    given: Frame | None = field(default=None, compare=False)
     """The caller's DataFrame, if that is the source."""
     notes: list[str] = field(default_factory=list)
 

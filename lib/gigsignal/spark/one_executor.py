@@ -6,16 +6,13 @@ TorchDistributor would do the same, but it fails unless `spark.task.resource.gpu
 import os
 import pickle
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import SparkSession
 
-Result = TypeVar("Result")
 
-
-def run_on_one_executor(spark: SparkSession, function: Callable[[], Result]) -> Result:
+def run_on_one_executor[Result](spark: SparkSession, function: Callable[[], Result]) -> Result:
     def run(_: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         task = TaskContext.get()
         if task and (gpus := task.resources().get("gpu")):

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 _JOBS_AT_ONCE = 4
 
 
-def side_by_side(jobs: Mapping[str, Callable[[], Result]]) -> dict[str, Result]:
+def side_by_side[Result](jobs: Mapping[str, Callable[[], Result]]) -> dict[str, Result]:
     """The first job runs in the calling thread, where Ctrl-C reaches it. If it fails, waiting jobs are dropped."""
     threads = ThreadPoolExecutor(_JOBS_AT_ONCE - 1)
     try:

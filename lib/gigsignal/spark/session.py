@@ -119,7 +119,7 @@ def _join_submitted(builder: SparkSession.Builder, options: dict[str, str]) -> S
             raise
         raise GigsignalError(
             "Spark has no Delta Lake. Give spark-submit the build for your Spark version, "
-            "such as --packages io.delta:delta-spark_4.2_2.13:4.4.1"
+            "such as --packages io.delta:delta-spark_4.3_2.13:4.5.0"
         ) from error
     return spark
 

@@ -72,14 +72,19 @@ def _fit(examples: _Examples) -> Regression:
     inputs = constant.inputs(examples.described, examples.category)
     solver, losses = LogisticRegression(solver="newton-cholesky", warm_start=True), []
     for penalty in _PENALTIES:
-        solver.set_params(C=1 / penalty).fit(inputs[:cut], outcome[:cut])
+        _penalised(solver, penalty).fit(inputs[:cut], outcome[:cut])
         losses.append(_losses(solver.decision_function(inputs[cut:]), outcome[cut:]))
     best = int(np.argmin(np.mean(losses, axis=1)))
     gains = _losses(_log_odds(outcome[:cut]), outcome[cut:]) - losses[best]
     if gains.mean() <= _CLEAR * gains.std() / np.sqrt(len(gains)):
         return constant
-    solver.set_params(C=1 / _PENALTIES[best]).fit(inputs, outcome)
+    _penalised(solver, _PENALTIES[best]).fit(inputs, outcome)
     return replace(constant, intercept=float(solver.intercept_[0]), weights=solver.coef_[0])
+
+
+def _penalised(solver: LogisticRegression, penalty: float) -> LogisticRegression:
+    """scikit-learn 1.10 replaced `C` with `alpha`, and Databricks has an earlier one."""
+    return solver.set_params(alpha=penalty) if hasattr(solver, "alpha") else solver.set_params(C=1 / penalty)
 
 
 def _constant(examples: _Examples) -> Regression:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,8 +17,6 @@ from gigsignal.hiring.model.resident import GIGABYTE, Cache, one_thread
 from gigsignal.hiring.model.searches import run_alone, run_together
 from gigsignal.hiring.model.survey import Survey
 from gigsignal.settings.recipe import Recipe
-
-Total = TypeVar("Total", bound=Slope)
 
 MAX_CATEGORIES = 200
 _POOLS_TO_ESTIMATE = 3  # Per column. With fewer, a category's own maximum is rarely finite.
@@ -124,11 +121,13 @@ def _first(pieces: Iterable[Piece], pools: int) -> list[Piece]:
     return taken
 
 
-def _total(pieces: Iterable[Piece], measure: Callable[[Differences, np.ndarray], Total], weights: np.ndarray) -> Total:
+def _total[Total: Slope](
+    pieces: Iterable[Piece], measure: Callable[[Differences, np.ndarray], Total], weights: np.ndarray
+) -> Total:
     return reduce(add, (measure(piece.differences, weights) for piece in pieces))
 
 
-def _by_group(
+def _by_group[Total: Slope](
     data: Cache[Piece], measure: Callable[[Differences, np.ndarray], Total], weights: Mapping[int, np.ndarray]
 ) -> dict[int, Total]:
     totals: dict[int, Total] = {}

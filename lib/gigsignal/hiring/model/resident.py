@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -61,10 +61,7 @@ class Sized(Protocol):
     def nbytes(self) -> int: ...
 
 
-Held = TypeVar("Held", bound=Sized)
-
-
-class Cache(Generic[Held]):
+class Cache[Held: Sized]:
     """The chunks that `prepare` makes of a source's pools: cached if all fit the budget, else remade on every pass."""
 
     def __init__(self, source: PoolSource, prepare: Callable[[Pools], list[Held]], budget_bytes: float) -> None:

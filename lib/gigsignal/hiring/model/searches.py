@@ -1,15 +1,12 @@
 """Runs searches, which are generators that yield weights and are sent what the data says of them."""
 
 from collections.abc import Callable, Generator, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-Answer = TypeVar("Answer")
-Result = TypeVar("Result")
 
-
-def run_together(
+def run_together[Answer, Result](
     searches: Mapping[int, Generator[np.ndarray, Answer, Result]],
     answer: Callable[[dict[int, np.ndarray]], Mapping[int, Answer]],
 ) -> dict[int, Result]:
@@ -27,5 +24,7 @@ def run_together(
     return {key: results[key] for key in searches}
 
 
-def run_alone(search: Generator[np.ndarray, Answer, Result], answer: Callable[[np.ndarray], Answer]) -> Result:
+def run_alone[Answer, Result](
+    search: Generator[np.ndarray, Answer, Result], answer: Callable[[np.ndarray], Answer]
+) -> Result:
     return run_together({0: search}, lambda asked: {0: answer(asked[0])})[0]
