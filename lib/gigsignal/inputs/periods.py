@@ -12,6 +12,8 @@ BUCKETS_PER_PERIOD = 2
 
 _UNDATED = -(2**31)
 _SHARES = 2**30
+_RECENT = 0.1
+"""This share of the periods, the latest, are half as large as the others, because a night rewrites their files."""
 
 
 def period_count(bids: int) -> int:
@@ -24,15 +26,17 @@ def bucket_of_post() -> Column:
 
 
 def with_period(posts: DataFrame, periods: int) -> DataFrame:
-    """Adds `PERIOD`, which rises with `posted_at`. Periods are about equal in posts. Undated posts come first."""
+    """Adds `PERIOD`, which rises with `posted_at`. Undated posts come first."""
     if periods == 1:
         return posts.withColumn(PERIOD, F.lit(0))
     dated = posts.withColumn("_day", F.coalesce(F.unix_date(F.col("posted_at").cast("date")), F.lit(_UNDATED)))
     days = dated.groupBy("_day").count().toArrow().sort_by("_day")
-    widths = days["count"].to_numpy() * periods / days["count"].to_numpy().sum()
+    full, halved = periods - int(periods * _RECENT), int(periods * _RECENT)
+    widths = days["count"].to_numpy() * (full + halved / 2) / days["count"].to_numpy().sum()
     calendar = pa.table({"_day": days["_day"], "_start": widths.cumsum() - widths, "_width": widths})
     # A hash orders the posts within a day, so that a very busy day can span several periods.
     within_day = F.pmod(F.xxhash64(F.lit("period"), "post_id"), F.lit(_SHARES)) / _SHARES
-    period = F.least(F.floor(F.col("_start") + within_day * F.col("_width")), F.lit(periods - 1)).cast("int")
+    position = F.col("_start") + within_day * F.col("_width")
+    period = F.least(F.floor(F.greatest(position, 2 * position - full)), F.lit(periods - 1)).cast("int")
     placed = dated.join(F.broadcast(posts.sparkSession.createDataFrame(calendar)), "_day")
     return placed.select(*posts.columns, period.alias(PERIOD))

@@ -96,7 +96,7 @@ class CleanStage:
             earlier = self._earlier(compared_with, histories) if compared_with else None
             key = self._rules, {name: fingerprint(self.spark, plan) for name, plan in self.plans.items()}
             usable, fill = partial(_is_readable, histories), partial(self._fill, earlier)
-            # Amended tables have a key of their own, because training needs the posts cut into even periods.
+            # Amended tables have a key of their own, because training needs the posts cut into periods afresh.
             work = self.workspace.finished("clean", key, usable) if earlier else None
             work = work or self.workspace.stage("clean", (key, "amended") if earlier else key, fill, usable)
         commits = work.facts["commits"]
