@@ -65,8 +65,14 @@ def _in_python(output: Path, post: str, contractor: str) -> Iterator[tuple[str, 
     yield call("`explain_post()`", lambda: gigsignal.explain_post(published, post))
     yield call("`explain_contractor()`", lambda: gigsignal.explain_contractor(published, contractor))
     yield call("`advise()`", lambda: gigsignal.advise(published, post, contractor))
+    open_post, invited = published.table("invitations", ["post_id", "contractor_id"]).iloc[0]
+    yield call("`invite()`", lambda: gigsignal.invite(published, open_post))
+    yield call("`openings()`", lambda: gigsignal.openings(published, invited))
+    yield call("`load_scorer()`", lambda: gigsignal.load_scorer(settings))
     yield call("`expertise()`", lambda: gigsignal.expertise(published, SKILLS))
     with spark_session() as spark:
         yield call("`register()`", lambda: gigsignal.register(settings, spark))
         yield call("`expertise` in SQL", lambda: spark.sql(EXPERTISE).collect())
         yield call("`shortlist` in SQL", lambda: spark.sql(f"SELECT * FROM shortlist('{post}')").collect())
+        yield call("`invite` in SQL", lambda: spark.sql(f"SELECT * FROM invite('{open_post}')").collect())
+        yield call("`openings` in SQL", lambda: spark.sql(f"SELECT * FROM openings('{invited}')").collect())
