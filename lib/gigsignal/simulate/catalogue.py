@@ -130,7 +130,7 @@ COUNTRY_GROUP = np.repeat(np.arange(len(_COUNTRY_GROUPS)), [len(group.split()) f
 
 
 def _country_shares(*groups: float) -> np.ndarray:
-    sizes = np.bincount(COUNTRY_GROUP)
+    sizes = np.bincount(COUNTRY_GROUP).tolist()
     return np.concatenate([share * _zipf(size, 1.2) for share, size in zip(groups, sizes, strict=True)])
 
 
