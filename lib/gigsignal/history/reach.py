@@ -29,7 +29,10 @@ def reached_posts(earlier: Market, now: Market, store: Store) -> DataFrame:
     shown = "post_id", "posted_at", "employer_id", "settled_at", (F.col("size") > 0).alias("has_bids")
     changed = store(differing(earlier.pools.drop(PERIOD), now.pools.drop(PERIOD), shown), "changed_pools")
     since = store(_contractors_changed(earlier, now, changed), "changed_contractors")
-    bids = now.bids.select("post_id", "contractor_id", F.col("post_posted_at").alias("posted_at"), bid_time())
+    # With a bound that is a constant, Delta skips the files of earlier bids.
+    earliest = F.timestamp_micros(F.lit(since.agg(F.unix_micros(F.min("since"))).collect()[0][0]).cast("long"))
+    recent = now.bids.where((F.col("bid_at") >= earliest) | F.isnull("bid_at"))
+    bids = recent.select("post_id", "contractor_id", F.col("post_posted_at").alias("posted_at"), bid_time())
     reached = [
         changed,
         bids.join(since, "contractor_id").where(_is_from(BID_TIME)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from gigsignal.reputation.scale import within_scale_sql
@@ -15,39 +15,35 @@ def expected_ratings(pairs: DataFrame, read: Callable[[str], DataFrame], model_i
     overall = competencies.selectExpr(
         "'' AS skill", "competency_id", "share AS weight", "no_skill_offset AS rating_offset"
     )
-    terms = F.struct("competency_id", "weight", "rating_offset", "entry_level")
-    placed = (
+    by_skill = (
         skills.select(*overall.columns)
         .union(overall)
         .join(competencies.select("competency_id", "entry_level"), "competency_id")
+        .groupBy("skill")
+        .agg(
+            _by_competency("weight").alias("weights"),
+            F.sum(F.col("weight") * F.col("entry_level")).alias("entry_level"),
+            F.max("rating_offset").alias("rating_offset"),
+        )
     )
-    by_skill = placed.groupBy("skill").agg(F.collect_list(terms).alias("terms"))
     levels = (
         read("reputations")
         .join(pairs.select("contractor_id"), "contractor_id", "left_semi")
         .groupBy("contractor_id")
-        .agg(
-            F.map_from_entries(F.collect_list(F.struct("competency_id", "level"))).alias("levels"),
-            F.max("overall_shift").alias("overall_shift"),
-        )
+        .agg(_by_competency("level").alias("levels"), F.max("overall_shift").alias("overall_shift"))
     )
-    asked = pairs.select(
-        F.struct(*pairs.columns).alias("pair"),
-        "contractor_id",
-        F.explode(F.array_append(F.coalesce("skills", F.array()), "")).alias("skill"),
-    )
+    asked = pairs.select(F.struct(*pairs.columns).alias("pair"), "contractor_id", "skills")
+    mixed = "aggregate(zip_with(weights, levels, (weight, level) -> weight * level), 0D, (sum, term) -> sum + term)"
+    shifts = read("skill_reputations").select("contractor_id", "skill", "level_shift")
+    # The arrays are multiplied out before the last join, which would otherwise shuffle them with every row.
     in_skills = (
-        asked.join(F.broadcast(by_skill), "skill")
-        .join(levels, "contractor_id", "left")
-        .join(
-            read("skill_reputations").select("contractor_id", "skill", "level_shift"),
-            ["contractor_id", "skill"],
-            "left",
-        )
+        asked.join(levels, "contractor_id", "left")
+        .withColumn("skill", F.explode(F.array_append(F.coalesce("skills", F.array()), "")))
+        .join(F.broadcast(by_skill), "skill")
+        .withColumn("unshifted", F.expr(f"coalesce({mixed}, entry_level) + rating_offset"))
+        .join(shifts.hint("shuffle_hash"), ["contractor_id", "skill"], "left")
     )
-    in_competency = "coalesce(try_element_at(levels, term.competency_id), term.entry_level)"
-    mixed = f"aggregate(terms, 0D, (sum, term) -> sum + term.weight * {in_competency})"
-    level = F.expr(f"{mixed} + terms[0].rating_offset + coalesce(if(skill = '', overall_shift, level_shift), 0)")
+    level = F.expr("unshifted + coalesce(if(skill = '', overall_shift, level_shift), 0)")
     is_overall = F.col("skill") == ""
     means = in_skills.groupBy("pair").agg(
         F.coalesce(*(F.avg(F.when(own, level)) for own in (~is_overall, is_overall))).alias("level")
@@ -56,3 +52,8 @@ def expected_ratings(pairs: DataFrame, read: Callable[[str], DataFrame], model_i
     return means.crossJoin(scale).select(
         "pair.*", F.expr(within_scale_sql("level", *scale.columns)).alias("expected_rating")
     )
+
+
+def _by_competency(column: str) -> Column:
+    """A group's values in the order of their competencies. Every skill and every rated contractor has a row in each."""
+    return F.sort_array(F.collect_list(F.struct("competency_id", column)))[column]
