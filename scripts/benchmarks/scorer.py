@@ -7,6 +7,7 @@ import argparse
 import resource
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ def main(market: Path, output: Path) -> None:
     counts = pc.value_counts(bids["contractor_id"]).flatten()
     by_bids = pd.Series(counts[1].to_numpy(), counts[0].to_numpy()).sort_values(ascending=False)
     drawn = bids.take(lot.choice(len(bids), (POOLS * 3 * POOL_SIZE))).to_pandas()
-    drawn = drawn.drop(columns=["post_id", "hired"]).assign(bid_at=scorer.as_of + pd.Timedelta(hours=1))
+    drawn = drawn.drop(columns=["post_id", "hired"]).assign(bid_at=scorer.as_of + timedelta(hours=1))
     typical = [drawn.iloc[start::POOLS].drop_duplicates("contractor_id").head(POOL_SIZE) for start in range(POOLS)]
     busiest = [pool.assign(contractor_id=by_bids.index[: len(pool)]) for pool in typical]
     new_posts = [post | {"post_id": "new", "posted_at": scorer.as_of} for post in posts]
