@@ -15,6 +15,7 @@ from pathlib import Path
 
 import psutil
 import pyspark
+import pytest
 
 ROOT = Path(__file__).parents[1]
 SPARK = Path(pyspark.__file__).parent
@@ -66,6 +67,15 @@ def wait_for(text, log, process, seconds=600):
 def finish(process, log):
     assert process.wait(900) == 0, log.read_text()[-6000:]
     return log.read_text()
+
+
+def python_3_12():
+    """For libraries that have no build for a later Python. The test is skipped on a machine without it."""
+    name = sys.executable if sys.version_info[:2] == (3, 12) else "python3.12"
+    # The variable makes pyenv's shim choose 3.12, whichever version is its default.
+    ask = ["env", "PYENV_VERSION=3.12", name, "-c", "import sys; print(sys.executable)"]
+    path = subprocess.run(ask, capture_output=True, text=True).stdout.strip()
+    return path or pytest.skip("needs python3.12, on the PATH or in pyenv")
 
 
 def bare_python(folder, *, with_dependencies):

@@ -12,7 +12,7 @@ import pytest
 from gigsignal import jobs
 from gigsignal.simulate.market import simulate
 from outputs import assert_same_results, opened
-from standalone import DELTA, ROOT, SPARK, bare_python, environment, finish, package, running
+from standalone import DELTA, ROOT, SPARK, bare_python, environment, finish, package, python_3_12, running
 
 PETASTORM_NEEDS = ["pyarrow==14.0.2", "numpy<2", "pandas<3", "setuptools", "dill", "diskcache", "fsspec", "future"]
 PETASTORM_NEEDS += ["packaging", "psutil", "pyzmq", "six"]
@@ -68,8 +68,9 @@ def test_compiled_code_runs_where_no_folder_can_hold_its_cache(tmp_path):
 
 @pytest.mark.deployment
 def test_stock_petastorm_reads_the_dataset_in_an_environment_of_its_own(published, tmp_path):
-    python = bare_python(tmp_path / "python", with_dependencies=False)
-    install = [sys.executable, "-m", "pip", "--python", python, "install", "-q"]
+    subprocess.run([python_3_12(), "-m", "venv", tmp_path / "python"], check=True)
+    python = tmp_path / "python/bin/python"
+    install = [python, "-m", "pip", "install", "-q"]
     subprocess.run([*install, "--no-deps", "petastorm==0.12.1"], check=True)
     subprocess.run([*install, *PETASTORM_NEEDS], check=True)
     # It imports pyspark but starts no Spark, so it borrows this environment's.

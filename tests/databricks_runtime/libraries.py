@@ -1,9 +1,7 @@
 """Python environments with the libraries of Databricks Runtime 17.3 ML."""
 
 import json
-import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -12,14 +10,6 @@ from standalone import ROOT, environment
 
 PINS = Path(__file__).with_name("17.3-ml.txt")
 SITE_PACKAGES = "lib/python3.12/site-packages"
-# This makes pyenv's shim choose 3.12, whichever version is its default.
-_PYENV = {"PYENV_VERSION": "3.12"}
-
-
-def find_python() -> str | None:
-    python = sys.executable if sys.version_info[:2] == (3, 12) else shutil.which("python3.12")
-    works = python and not subprocess.run([python, "-V"], env=environment(**_PYENV), capture_output=True).returncode
-    return python if works else None
 
 
 def install_runtime(python: str, folder: Path) -> None:
@@ -47,6 +37,6 @@ def versions(folder: Path) -> dict[str, str]:
 
 
 def _run(*command: str | Path) -> str:
-    done = subprocess.run(command, env=environment(**_PYENV), capture_output=True, text=True)
+    done = subprocess.run(command, env=environment(), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done.stdout

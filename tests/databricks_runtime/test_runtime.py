@@ -11,7 +11,7 @@ from bundle import BUNDLE, JOBS, built_wheel, resolved
 from databricks_runtime import libraries
 from exports import cut
 from outputs import read_market, write_market
-from standalone import ROOT, finish, running
+from standalone import ROOT, finish, python_3_12, running
 
 PERSON = "somebody-to-forget"
 
@@ -19,10 +19,8 @@ PERSON = "somebody-to-forget"
 @pytest.fixture(scope="module")
 def runtime(pytestconfig: pytest.Config) -> Path:
     """It takes gigabytes and minutes to install, so it is kept in pytest's cache."""
-    if not (python := libraries.find_python()):
-        pytest.skip("needs python3.12, on the PATH or in pyenv")
     folder = pytestconfig.cache.mkdir("databricks-runtime")
-    libraries.install_runtime(python, folder)
+    libraries.install_runtime(python_3_12(), folder)
     return folder
 
 
