@@ -31,12 +31,14 @@ def with_period(posts: DataFrame, periods: int) -> DataFrame:
         return posts.withColumn(PERIOD, F.lit(0))
     dated = posts.withColumn("_day", F.coalesce(F.unix_date(F.col("posted_at").cast("date")), F.lit(_UNDATED)))
     days = dated.groupBy("_day").count().toArrow().sort_by("_day")
-    full, halved = periods - int(periods * _RECENT), int(periods * _RECENT)
+    halved = int(periods * _RECENT)
+    full = periods - halved
     widths = days["count"].to_numpy() * (full + halved / 2) / days["count"].to_numpy().sum()
     calendar = pa.table({"_day": days["_day"], "_start": widths.cumsum() - widths, "_width": widths})
     # A hash orders the posts within a day, so that a very busy day can span several periods.
     within_day = F.pmod(F.xxhash64(F.lit("period"), "post_id"), F.lit(_SHARES)) / _SHARES
     position = F.col("_start") + within_day * F.col("_width")
+    # Past the full periods, the count rises twice as fast.
     period = F.least(F.floor(F.greatest(position, 2 * position - full)), F.lit(periods - 1)).cast("int")
     placed = dated.join(F.broadcast(posts.sparkSession.createDataFrame(calendar)), "_day")
     return placed.select(*posts.columns, period.alias(PERIOD))
