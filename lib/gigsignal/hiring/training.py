@@ -80,7 +80,8 @@ def _fit_somewhere(
 def _fit(sources: Sources, attributes: list[str], recipe: Recipe, progress: Progress) -> list[dict[str, Any]]:
     from gigsignal.hiring.model.fit import fit_hiring
 
-    reporters = (progress, lambda doing: progress(f"forward trial, {doing}"))
+    published = recipe, progress
+    trial = replace(recipe, price_response=False), lambda doing: progress(f"forward trial, {doing}")
     return [
-        fit_hiring(*pools, attributes, recipe, say).to_dict() for pools, say in zip(sources, reporters, strict=False)
+        fit_hiring(*pools, attributes, *how).to_dict() for pools, how in zip(sources, (published, trial), strict=False)
     ]

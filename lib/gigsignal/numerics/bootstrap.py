@@ -5,6 +5,7 @@ Resampling the groups then has the same variance as resampling the units.
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,11 +19,16 @@ def interval(sums: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray]) ->
     `sums` is [groups, quantities], in a fixed order. `statistic` maps totals [quantities, ...] to values [...].
     """
     groups = len(sums)
-    draws = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES)
     with np.errstate(divide="ignore", invalid="ignore"):
-        value, resampled = float(statistic(sums.sum(axis=0))), statistic((draws @ sums).T)
+        value, resampled = float(statistic(sums.sum(axis=0))), statistic((_draws(groups) @ sums).T)
     resampled = resampled[np.isfinite(resampled)]
     if groups < 2 or not len(resampled):
         return value, np.nan, np.nan
     low, high = np.quantile(resampled, [0.025, 0.975])
     return value, float(low), float(high)
+
+
+@lru_cache(maxsize=16)
+def _draws(groups: int) -> np.ndarray:
+    """[resamples, groups]: how often each group is drawn. Drawing takes far longer than a statistic does."""
+    return np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES).astype(float)

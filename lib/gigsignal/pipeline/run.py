@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pyspark.sql import SparkSession
+from threadpoolctl import threadpool_limits
 
 from gigsignal.errors import InputError, PublishError, SettingsError
 from gigsignal.inputs.forgotten import Forgotten
@@ -225,7 +226,9 @@ class Run:
             jobs = {kind.name: partial(self._train_and_choose, kind) for kind in kinds}
         console.say(*notes)
         try:
-            return side_by_side({name: partial(self._noting_failure, job) for name, job in jobs.items()}), notes
+            # A second BLAS thread spins while it waits, and takes a core from Spark.
+            with threadpool_limits(1, "blas"):
+                return side_by_side({name: partial(self._noting_failure, job) for name, job in jobs.items()}), notes
         finally:
             self._failures.clear()
 

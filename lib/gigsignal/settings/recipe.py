@@ -34,3 +34,5 @@ class Recipe:
     device: str = "auto"
     memory_gb: float = 2.0
     network: NetworkRecipe = NetworkRecipe()
+    price_response: bool = True
+    """Only `advise` needs it, so the forward trial goes without."""

@@ -42,7 +42,7 @@ def fit_hiring(
 
     survey = Survey.of(train(0), attributes)
     if _has_pools(validation):
-        return _with_price_response(validated(train, validation, survey)[0], survey)
+        return _with_price_response(validated(train, validation, survey)[0], survey, recipe)
     kept, held_back = _split_off(train, held_back=False), _split_off(train, held_back=True)
     chosen, stop = "clm", Stop(1, 1)
     if _has_pools(kept) and _has_pools(held_back):
@@ -50,10 +50,12 @@ def fit_hiring(
         trial, stop = validated(kept, held_back, Survey.of(kept(0), attributes))
         chosen = trial.chosen
     model = with_logit(fit_network_until(stop, train, survey, recipe, progress), train, survey)
-    return _with_price_response(replace(model, chosen=chosen), survey)
+    return _with_price_response(replace(model, chosen=chosen), survey, recipe)
 
 
-def _with_price_response(model: HiringModel, survey: Survey) -> HiringModel:
+def _with_price_response(model: HiringModel, survey: Survey, recipe: Recipe) -> HiringModel:
+    if not recipe.price_response:
+        return model
     response = fit_price_response(survey, lambda pools: model.utilities(pools, [model.chosen])[model.chosen])
     return replace(model, price_response=response)
 
