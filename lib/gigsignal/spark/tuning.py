@@ -14,6 +14,13 @@ CLASS_ARCHIVE = Path(sys.prefix, "gigsignal-classes.jsa")
 """Spark's classes, ready loaded, which `scripts/setup` leaves here. Java ignores it once Java or Spark has changed."""
 
 _SMALL_INPUT_BYTES = 10 * 2**20
+_JARS_THAT_SPARK_HAS = (
+    "org.apache.hadoop:hadoop-client-api",
+    "org.apache.hadoop:hadoop-client-runtime",
+    "org.apache.parquet:parquet-hadoop",
+    "com.fasterxml.jackson.core:jackson-databind",
+)
+"""Delta would bring copies. Every JAR that it brings goes on Python's path, and each import then searches it."""
 
 ANY_CLUSTER = {
     "spark.databricks.delta.snapshotPartitions": "1",
@@ -53,6 +60,7 @@ def one_machine(options: Mapping[str, str], input_bytes: int | None) -> dict[str
     chosen = {
         "spark.master": f"local[{cores}]",
         "spark.driver.memory": f"{memory_mb}m",
+        "spark.jars.excludes": ",".join(_JARS_THAT_SPARK_HAS),
         "spark.sql.shuffle.partitions": str(16 * max(cores, 2)),
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(cores),
         "spark.sql.artifact.isolation.enabled": "false",  # Each session would compile its own copy of every class.
