@@ -120,10 +120,12 @@ def sql(
     as_json: Annotated[bool, typer.Option("--json", help="Print every row, as JSON Lines.")] = False,
 ) -> None:
     """Query the output. Its tables, expertise(), shortlist(), invite() and openings() are defined."""
+    from gigsignal.lake.location import OutputLocation
     from gigsignal.spark.errors import explained
     from gigsignal.spark.session import spark_session
 
-    with spark_session(settings.spark_options(), catalog=settings.uses_catalog) as spark, explained("The query failed"):
+    options, size = settings.spark_options(), OutputLocation.of(settings).input_bytes()
+    with spark_session(options, size, catalog=settings.uses_catalog) as spark, explained("The query failed"):
         gigsignal.register(settings, spark, re.findall(r"\w+", query.lower()))
         answer = spark.sql(query)
         if as_json:

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from gigsignal.errors import SettingsError
@@ -14,6 +15,7 @@ from gigsignal.spark.tables import Namespace
 
 DEFAULT_OUTPUT = "output"
 _WORK_DIRS = "_work_dirs"
+_AS_LARGE_AS_INPUT = ("bid_scores", "task_predictions")
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,14 @@ class OutputLocation(Namespace):
         names = [name for name in storage.children(folder) if name.isalnum()] if self.folder else []
         noted = [storage.read_bytes(f"{folder}/{name}").decode() for name in names]
         return [replace(self, work_dir=work_dir) for work_dir in (None, *noted)]
+
+    def input_bytes(self) -> int | None:
+        """Roughly how large the input was, to tune a session by. It is known only of a local folder."""
+        if not self.folder or storage.is_uri(self.folder):
+            return None
+        return sum(
+            file.stat().st_size for name in _AS_LARGE_AS_INPUT for file in Path(self.folder, name).glob("part-*")
+        )
 
     @property
     def option(self) -> str:

@@ -67,6 +67,6 @@ def _ids(given: str | Iterable[str]) -> set[str]:
 
 @contextmanager
 def _open_lake(settings: Settings, spark: SparkSession | None) -> Iterator[Lake]:
-    check_pages_are_ours(OutputLocation.of(settings))
-    with spark_session(settings.spark_options(), None, spark, catalog=settings.uses_catalog) as session:
+    check_pages_are_ours(place := OutputLocation.of(settings))
+    with spark_session(settings.spark_options(), place.input_bytes(), spark, catalog=settings.uses_catalog) as session:
         yield Lake.of(settings, session)
