@@ -33,8 +33,9 @@ def _timings(markets: Markets, posts: int) -> Iterator[tuple[str, float]]:
         yield command("--help")
         yield command("simulate", "--posts", posts, "--output", markets.scratch("simulated"))
         yield "`run`", markets.run(posts).seconds
-        yield command("score", "--input", market, "--output", markets.output(posts), "--set=max_reject_share=0.04")
-        yield command("study --quick", "--input", market, "--output", markets.scratch("study"))
+    # A setting that cleaning depends on is changed, or `score` would find that work done.
+    yield command("score", "--input", market, "--output", markets.published(posts), "--set=max_reject_share=0.04")
+    yield command("study --quick", "--input", market, "--output", markets.scratch("study"))
     yield command("check", "--input", market)
 
     # A copy, because `rollback` and `forget` change it.
@@ -47,7 +48,7 @@ def _timings(markets: Markets, posts: int) -> Iterator[tuple[str, float]]:
     yield command("advise", "--post", post, "--contractor", contractor, "--output", output)
     yield command("sql", EXPERTISE, "--output", output)
     yield from _in_python(output, post, contractor)
-    yield command("rollback", "--output", output, "--to", published.run.run_id)
+    yield command("rollback", "--output", output)
     yield command("forget", "--contractor", contractor, "--output", output)
 
 
