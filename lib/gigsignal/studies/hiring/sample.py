@@ -4,6 +4,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -28,8 +29,7 @@ def paper_sample(
 
     def read(epoch: int) -> Iterator[Pools]:
         taken = 0
-        # Which pools come first depends on the epoch, and a limited sample must stay the same.
-        for block in source(epoch if limit is None else 0):
+        for block in source(epoch):
             wanted = block.completed & (block.winner >= 0) & (block.sizes > 1)
             if category is not None:
                 wanted &= block.category == category
@@ -40,7 +40,11 @@ def paper_sample(
             if taken == limit:
                 return
 
-    return read
+    if limit is None:
+        return read
+    # A limited sample is the same in every epoch. It is kept, because finding a rare category takes a whole pass.
+    kept = cache(lambda: list(read(0)))
+    return lambda _: kept()
 
 
 @dataclass(frozen=True)
