@@ -1,6 +1,6 @@
 """Spark settings that only make gigsignal faster. They apply to the sessions that it starts, never to a caller's.
 
-docs/benchmarks.md has what each group saves.
+`scripts/benchmarks/scale.py tuning` measures what each group saves.
 """
 
 import os
