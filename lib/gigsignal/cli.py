@@ -120,12 +120,10 @@ def sql(
     as_json: Annotated[bool, typer.Option("--json", help="Print every row, as JSON Lines.")] = False,
 ) -> None:
     """Query the output. Its tables, expertise(), shortlist(), invite() and openings() are defined."""
-    from gigsignal.lake.location import OutputLocation
+    from gigsignal.lake.session import output_session
     from gigsignal.spark.errors import explained
-    from gigsignal.spark.session import spark_session
 
-    options, size = settings.spark_options(), OutputLocation.of(settings).input_bytes()
-    with spark_session(options, size, catalog=settings.uses_catalog) as spark, explained("The query failed"):
+    with output_session(settings) as spark, explained("The query failed"):
         gigsignal.register(settings, spark, re.findall(r"\w+", query.lower()))
         answer = spark.sql(query)
         if as_json:
@@ -220,7 +218,7 @@ def _published(settings: "Settings") -> Iterator["Published"]:
     with ExitStack() as stack:
         spark = None
         if settings.output_schema:
-            from gigsignal.spark.session import spark_session
+            from gigsignal.lake.session import output_session
 
-            spark = stack.enter_context(spark_session(settings.spark_options(), catalog=True))
+            spark = stack.enter_context(output_session(settings))
         yield gigsignal.open_published(settings, spark)

@@ -22,7 +22,7 @@ from gigsignal.spark.session import read_option
 
 Progress = Callable[[str], None]
 Sources = Sequence[tuple[PoolSource, PoolSource]]
-"""For each model to fit, its training and its validation pools."""
+"""The training and the validation pools of the model to publish, and then of the forward trial's if there is one."""
 
 _FILL_BUCKETS = 6
 """Whether posts hire is learned from at most this many buckets, which hold about 250,000 bids each."""
@@ -80,8 +80,10 @@ def _fit_somewhere(
 def _fit(sources: Sources, attributes: list[str], recipe: Recipe, progress: Progress) -> list[dict[str, Any]]:
     from gigsignal.hiring.model.fit import fit_hiring
 
-    published = recipe, progress
-    trial = replace(recipe, price_response=False), lambda doing: progress(f"forward trial, {doing}")
-    return [
-        fit_hiring(*pools, attributes, *how).to_dict() for pools, how in zip(sources, (published, trial), strict=False)
-    ]
+    def trial_progress(doing: str) -> None:
+        progress(f"forward trial, {doing}")
+
+    published, *trials = sources
+    models = [fit_hiring(*published, attributes, recipe, progress)]
+    models += [fit_hiring(*pools, attributes, recipe, trial_progress, for_advice=False) for pools in trials]
+    return [model.to_dict() for model in models]

@@ -4,7 +4,6 @@ import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from gigsignal.errors import SettingsError
@@ -54,9 +53,8 @@ class OutputLocation(Namespace):
         """Roughly how large the input was, to tune a session by. It is known only of a local folder."""
         if not self.folder or storage.is_uri(self.folder):
             return None
-        return sum(
-            file.stat().st_size for name in _AS_LARGE_AS_INPUT for file in Path(self.folder, name).glob("part-*")
-        )
+        listings = (storage.children(f"{self.folder}/{table}") for table in _AS_LARGE_AS_INPUT)
+        return sum(file["size"] for files in listings for name, file in files.items() if name.startswith("part-"))
 
     @property
     def option(self) -> str:

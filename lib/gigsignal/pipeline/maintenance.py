@@ -13,12 +13,12 @@ from gigsignal.lake.location import OutputLocation
 from gigsignal.lake.published import Published
 from gigsignal.lake.rollback import roll_back
 from gigsignal.lake.runs import RunRecord
+from gigsignal.lake.session import output_session
 from gigsignal.pipeline import console
 from gigsignal.pipeline.erasure import erase_people
 from gigsignal.report.files import check_pages_are_ours, write_report
 from gigsignal.settings.root import Settings
 from gigsignal.spark.errors import explained
-from gigsignal.spark.session import spark_session
 from gigsignal.tracking.hooks import check_tracking, track
 
 
@@ -67,6 +67,6 @@ def _ids(given: str | Iterable[str]) -> set[str]:
 
 @contextmanager
 def _open_lake(settings: Settings, spark: SparkSession | None) -> Iterator[Lake]:
-    check_pages_are_ours(place := OutputLocation.of(settings))
-    with spark_session(settings.spark_options(), place.input_bytes(), spark, catalog=settings.uses_catalog) as session:
+    check_pages_are_ours(OutputLocation.of(settings))
+    with output_session(settings, spark) as session:
         yield Lake.of(settings, session)

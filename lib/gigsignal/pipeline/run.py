@@ -47,6 +47,8 @@ from gigsignal.spark.work import WorkFolder
 from gigsignal.tracking.hooks import check_tracking
 
 MODEL_STAGES = {name: (kind, stage) for kind in KINDS for name, stage in kind.last_stage().with_earlier().items()}
+_one_blas_thread = partial(threadpool_limits, 1, "blas")
+"""A second thread spins while it waits, and takes a core from Spark."""
 
 
 @contextmanager
@@ -120,7 +122,8 @@ class Run:
         kind, stage = MODEL_STAGES[name]
         if obstacle := kind.obstacle(self.clean(), self.settings):
             raise InputError(f"There can be no {kind.name} model: {obstacle}.")
-        return self._run(stage, None)[0]
+        with _one_blas_thread():
+            return self._run(stage, None)[0]
 
     features = partialmethod(model_stage, "features")
     train = partialmethod(model_stage, "train")
@@ -226,8 +229,7 @@ class Run:
             jobs = {kind.name: partial(self._train_and_choose, kind) for kind in kinds}
         console.say(*notes)
         try:
-            # A second BLAS thread spins while it waits, and takes a core from Spark.
-            with threadpool_limits(1, "blas"):
+            with _one_blas_thread():
                 return side_by_side({name: partial(self._noting_failure, job) for name, job in jobs.items()}), notes
         finally:
             self._failures.clear()

@@ -34,5 +34,3 @@ class Recipe:
     device: str = "auto"
     memory_gb: float = 2.0
     network: NetworkRecipe = NetworkRecipe()
-    price_response: bool = True
-    """Only `advise` needs it, so the forward trial goes without."""

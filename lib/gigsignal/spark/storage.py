@@ -5,6 +5,7 @@ import re
 import secrets
 import shutil
 from pathlib import Path
+from typing import Any
 
 import fsspec
 
@@ -67,7 +68,7 @@ def filesystem(location: str) -> tuple[fsspec.AbstractFileSystem, str]:
         raise SettingsError(f"Cannot reach {location}: {error}") from None
 
 
-def children(location: str) -> dict[str, dict[str, object]]:
+def children(location: str) -> dict[str, dict[str, Any]]:
     """What a folder holds, by name, with fsspec's details. Empty when there is no such folder."""
     files, path = filesystem(location)
     if not files.isdir(path):

@@ -27,8 +27,27 @@ def fit_hiring(
     attributes: Sequence[str],
     recipe: Recipe,
     progress: Callable[[str], None] = lambda _: None,
+    *,
+    for_advice: bool = True,
 ) -> HiringModel:
-    """Fits both models. Without validation pools, a trial on part of `train` first picks the model and the epoch."""
+    """Fits both models and, `for_advice`, how the chance of a hire responds to a price."""
+    survey = Survey.of(train(0), attributes)
+    model = _fit_and_choose(train, validation, survey, attributes, recipe, progress)
+    if not for_advice:
+        return model
+    response = fit_price_response(survey, lambda pools: model.utilities(pools, [model.chosen])[model.chosen])
+    return replace(model, price_response=response)
+
+
+def _fit_and_choose(
+    train: PoolSource,
+    validation: PoolSource,
+    survey: Survey,
+    attributes: Sequence[str],
+    recipe: Recipe,
+    progress: Callable[[str], None],
+) -> HiringModel:
+    """Without validation pools, a trial on part of `train` first picks the model and the epoch."""
 
     def with_logit(network: Network, source: PoolSource, survey: Survey) -> HiringModel:
         progress(f"logit: {survey.pools:,} pools")
@@ -40,9 +59,8 @@ def fit_hiring(
         network, stop = fit_network(source, held_out, survey, recipe, progress)
         return _choose_family(with_logit(network, source, survey), held_out), stop
 
-    survey = Survey.of(train(0), attributes)
     if _has_pools(validation):
-        return _with_price_response(validated(train, validation, survey)[0], survey, recipe)
+        return validated(train, validation, survey)[0]
     kept, held_back = _split_off(train, held_back=False), _split_off(train, held_back=True)
     chosen, stop = "clm", Stop(1, 1)
     if _has_pools(kept) and _has_pools(held_back):
@@ -50,14 +68,7 @@ def fit_hiring(
         trial, stop = validated(kept, held_back, Survey.of(kept(0), attributes))
         chosen = trial.chosen
     model = with_logit(fit_network_until(stop, train, survey, recipe, progress), train, survey)
-    return _with_price_response(replace(model, chosen=chosen), survey, recipe)
-
-
-def _with_price_response(model: HiringModel, survey: Survey, recipe: Recipe) -> HiringModel:
-    if not recipe.price_response:
-        return model
-    response = fit_price_response(survey, lambda pools: model.utilities(pools, [model.chosen])[model.chosen])
-    return replace(model, price_response=response)
+    return replace(model, chosen=chosen)
 
 
 def _choose_family(model: HiringModel, held_out: PoolSource) -> HiringModel:
