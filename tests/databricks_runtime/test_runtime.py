@@ -1,6 +1,7 @@
 """The bundle's wheel and tasks, on the library versions of the runtime that its clusters name."""
 
 import json
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,14 @@ from outputs import read_market, write_market
 from standalone import ROOT, finish, python_3_12, running
 
 PERSON = "somebody-to-forget"
+
+
+@pytest.fixture(scope="module")
+def java_17() -> Path:
+    """The runtime's Java. Its Spark, 4.0, does not start on Java 25."""
+    named = os.environ.get("JAVA_17_HOME")
+    homes = [Path(named)] if named else sorted(Path("/usr/lib/jvm").glob("*-17-*"))
+    return homes[0] if homes else pytest.skip("needs Java 17, in /usr/lib/jvm or in JAVA_17_HOME")
 
 
 @pytest.fixture(scope="module")
@@ -68,13 +77,13 @@ def test_installing_the_wheel_moves_none_of_the_runtimes_libraries(runtime: Path
 
 @pytest.mark.slow
 def test_both_jobs_publish_to_a_schema_that_serves_rolls_back_and_forgets(
-    runtime: Path, cluster: Path, simulated: Path, tmp_path: Path
+    java_17: Path, runtime: Path, cluster: Path, simulated: Path, tmp_path: Path
 ) -> None:
     write_exports(simulated, tmp_path)
     write_jobs(tmp_path)
     command = [cluster / "bin/python", "-m", "databricks_runtime.week", PERSON]
     spark = runtime / libraries.SITE_PACKAGES / "pyspark"
-    with running(command, tmp_path / "log", SPARK_HOME=spark, PYTHONPATH=ROOT / "tests") as process:
+    with running(command, tmp_path / "log", JAVA_HOME=java_17, SPARK_HOME=spark, PYTHONPATH=ROOT / "tests") as process:
         process.wait(1800)  # Two whole jobs, a rollback and an erasure are slow while other tests share the cores.
         said = finish(process, tmp_path / "log")
     assert said.count("Published run") == 2

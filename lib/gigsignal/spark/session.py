@@ -145,8 +145,8 @@ def _launch(builder: SparkSession.Builder, options: dict[str, str], delta: bool)
             chatter.seek(0)
             last_lines = [line for line in chatter.read().splitlines() if line.strip() and "\tat " not in line][-8:]
             raise GigsignalError(
-                "Spark did not start. It needs Java 17 or later and, the first time, Maven Central for Delta's JARs.\n"
-                + "\n".join(last_lines or [str(error).splitlines()[0]])
+                "Spark did not start. It needs Java 17 or later (17 or 21 for Spark 4.0) and, the first time, Maven "
+                "Central for Delta's JARs.\n" + "\n".join(last_lines or [str(error).splitlines()[0]])
             ) from error
 
 
