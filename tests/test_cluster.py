@@ -2,6 +2,7 @@ import os
 import shutil
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -83,6 +84,12 @@ def test_one_executor_is_given_its_gpus_whatever_their_amount(amount, visible, t
     assert "counting" in next(tmp_path.glob("first/app-*/*/stderr")).read_text()
 
 
+def variables_of_children(process):
+    for child in psutil.Process(process.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # Short-lived children may have ended since they were listed.
+            yield from child.environ()
+
+
 @pytest.mark.slow
 def test_everything_can_be_on_s3_while_python_on_the_executors_has_no_credentials(
     light, simulated, published, tmp_path, monkeypatch
@@ -122,8 +129,7 @@ def test_everything_can_be_on_s3_while_python_on_the_executors_has_no_credential
         )
         with job as process:
             wait_for("[publish] started", log, process)
-            executors = [child for worker in cluster.workers for child in psutil.Process(worker.pid).children(True)]
-            keys = {key for child in executors for key in child.environ()}
+            keys = {key for worker in cluster.workers for key in variables_of_children(worker)}
             finish(process, log)
         assert "PYTHON_WORKER_FACTORY_SECRET" in keys
         assert not keys & access.keys()
