@@ -1,3 +1,4 @@
+import re
 import shutil
 import sys
 import time
@@ -18,7 +19,7 @@ def test_a_driver_killed_in_any_stage_leaves_the_output_whole_and_its_work_reusa
         [sys.executable, "-m", "gigsignal", "run", "--input", simulated, "--output", output],
         tmp_path / "log",
     )
-    # `fit` runs beside the hiring model's stages, so it is killed with each of them.
+    # The other kinds' stages run beside the hiring model's, so they are killed with each of them.
     stages = ["clean", "features", "train", "score_bids"]
     for stage in [*stages, "publish"]:
         with running(command, log) as process:
@@ -31,7 +32,7 @@ def test_a_driver_killed_in_any_stage_leaves_the_output_whole_and_its_work_reusa
         assert ("[clean] reused" in log.read_text()) == (stage not in stages[:2])
         assert_whole(output, published)
     with running(command, log) as process:
-        assert finish(process, log).count("reused") == len(stages) + 2
+        assert re.findall(r"\[(\w+)\] started", finish(process, log)) == ["publish", "report"]
     assert_same_results(opened(output), published, rtol=1e-3, atol=1e-3)
 
 
