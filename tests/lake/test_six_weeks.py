@@ -50,21 +50,20 @@ def test_every_reader_gives_the_published_runs_answers_for_six_weeks(spark, tmp_
 
     def check(run_id, *, is_settled=True):
         found = answers(settings, spark)
-        assert found["runs"] == {run_id}
         assert found == expected.setdefault(run_id, found)
+        # A night leaves the rows that it does not change under the id of the run that wrote them.
+        assert max(found["runs"]) == run_id and found["runs"] <= expected.keys()
         latest = DeltaTable(output / "bid_scores").to_pyarrow_dataset()
-        in_duckdb = duckdb.from_arrow(latest).select("run_id").distinct().fetchall()
-        assert len(in_duckdb) == 1
-        assert (in_duckdb == [(run_id,)]) == is_settled
+        in_duckdb = {writer for (writer,) in duckdb.from_arrow(latest).select("run_id").distinct().fetchall()}
+        assert (in_duckdb == set(opened(output).table("bid_scores").run_id)) == is_settled
         resume_stream(spark, output / "bid_scores", tmp_path / "stream")
 
     for day in range(42):
         age(spark, output, 1)
         is_down = killed_on <= day <= killed_on + OUTAGE
-        if day % 7 == 0:
-            posts = market["posts"].nsmallest(250 + day, "posted_at")
-            rows = {name: market[name][market[name].post_id.isin(posts.post_id)] for name in ("bids", "contracts")}
-            write_market(tmp_path / "input", **market | rows | {"posts": posts})
+        posts = market["posts"].nsmallest(250 + day, "posted_at")
+        rows = {name: market[name][market[name].post_id.isin(posts.post_id)] for name in ("bids", "contracts")}
+        write_market(tmp_path / "input", **market | rows | {"posts": posts})
         if day == killed_on:
             kill_while_publishing(settings, output, tmp_path / "log")
         elif not is_down:
