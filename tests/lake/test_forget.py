@@ -5,12 +5,18 @@ import pytest
 from deltalake import write_deltalake
 
 import gigsignal
+from exports import assert_same_tables
 from gigsignal import GigsignalError, load_settings
 from gigsignal.cli import main
 from gigsignal.hiring.whole_pools import without_bidders
 from gigsignal.inputs.forgotten import Forgotten, screen
 from gigsignal.inputs.people import EMPLOYER_TAG, salted_hash
+from gigsignal.inputs.plan import plan_inputs
 from gigsignal.lake.lake import Lake
+from gigsignal.lake.location import OutputLocation
+from gigsignal.lake.runs import RunRecord
+from gigsignal.pipeline.clean_stage import CleanStage
+from gigsignal.pipeline.workspace import Workspace
 from gigsignal.simulate.market import simulate
 from outputs import file_contents, latest_rows, opened, read_market, traces, write_market
 from upkeep import SMALL_MODELS, publish_again
@@ -62,6 +68,27 @@ def test_a_text_files_cells_are_stored_without_the_forgotten(spark):
     assert screen(cells, forgotten).collect() == [emptied, rows[1], ("2", None, None), emptied, rows[4]]
 
 
+def test_a_night_cleans_only_what_has_changed_and_leaves_out_the_forgotten(spark, tmp_path):
+    forgotten, source = Forgotten({"salt": [salted_hash("salt", ANN)]}), tmp_path / "bids.csv"
+
+    def clean(rows, earlier=None):
+        source.write_text(f"post_id,contractor_id,hired\n{rows}")
+        settings = load_settings(overrides=[f"inputs.bids.path={source}"], output=tmp_path / "output")
+        place = OutputLocation.of(settings)
+        stage = CleanStage(spark, place, Workspace(spark, place.work), settings, plan_inputs(settings), {}, forgotten)
+        return stage.run(continuing=False, compared_with=earlier)
+
+    rows = f"1,a,1\n1,b,0\n1,{ANN},0\n"
+    first = clean(rows)
+    run = RunRecord.model_construct(cleaned=first.record, row_counts=first.market.funnel)
+    market = clean(f"{rows}2,b,1\n2,{ANN},0\n", run).market
+
+    assert market.funnel.compared_by == "snapshot"
+    assert market.funnel.tables["bids"].fates == {"used": 3, "forgotten": 2}
+    assert sorted(market.bids.select("post_id", "contractor_id").collect()) == [("1", "a"), ("1", "b"), ("2", "b")]
+    assert not list(traces(tmp_path / "output", ANN))
+
+
 @pytest.fixture(scope="module")
 def trained(spark, tmp_path_factory):
     """A tiny market and its output. Ann and Bob are contractors, and Ann and Cy employers. Some rows are refused."""
@@ -97,6 +124,25 @@ def export(spark, market, folder, form):
         else:
             write_market(folder, **{name: table})
     return {name: spark.read.parquet(f"{folder}/{name}.parquet") for name in market if form == "dataframe"}
+
+
+@pytest.mark.slow
+def test_later_nights_after_forget_give_the_tables_of_a_full_rescore(spark, trained, tmp_path):
+    market, output = trained[0], shutil.copytree(trained[1], tmp_path / "output")
+    bids, settings = market["bids"], load_settings(input=tmp_path / "input", output=output)
+    gigsignal.forget(settings, spark, contractor=[ANN, BOB], employer=[ANN, CY])
+    # The first night scores everything. The second brings more bids, and one of them is Bob's.
+    is_late = bids.index.isin([*bids.nlargest(20, "bid_at").index, bids.query("contractor_id == @BOB").bid_at.idxmax()])
+    write_market(tmp_path / "input", **market | {"bids": bids[~is_late]})
+    gigsignal.score(settings, spark)
+    write_market(tmp_path / "input", **market)
+    copy = shutil.copytree(output, tmp_path / "full")
+
+    assert gigsignal.score(settings, spark).row_counts.compared_by == "snapshot"
+    gigsignal.score(load_settings(input=tmp_path / "input", output=copy), spark, full=True)
+    assert_same_tables(opened(output), opened(copy))
+    assert opened(output).run.row_counts.tables == opened(copy).run.row_counts.tables
+    assert not list(traces(output, "forget-"))
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from gigsignal.inputs.closing import Closing
 from gigsignal.inputs.common_currency import unconverted_currencies
 from gigsignal.inputs.conversions import IS_RATED, converted_bids, converted_contracts, converted_posts
 from gigsignal.inputs.earlier import EarlierClean
-from gigsignal.inputs.forgotten import Forgotten, erase
+from gigsignal.inputs.forgotten import Forgotten, erase, screen
 from gigsignal.inputs.formats import detect_formats
 from gigsignal.inputs.funnel import LATER, LEFT_OUT, Funnel
 from gigsignal.inputs.given import Frame
@@ -72,7 +72,8 @@ def clean_market(
 ) -> Market:
     """Reads and checks every table. `frames` stand in for the tables of their names. The session's zone must be UTC.
 
-    `store` gets each of `CLEAN_TABLES`, by its key. `scratch` gets text files' cells, so that they are parsed once.
+    `store` gets each of `CLEAN_TABLES`, by its key. `scratch` gets what should be worked out only once: text files'
+    cells, and which posts have changed.
     With an `earlier` clean, only the bids of the posts that have changed since are cleaned and stored.
     """
     plans = plan_inputs(settings, frames)
@@ -206,7 +207,8 @@ class _Cleaning:
         plan, frame = self.raw[name].plan, self.raw[name].frame
         with reading(plan.origin):
             if plan.files and plan.files.format in ("csv", "json"):
-                frame = self.scratch(frame.drop(*(column for column, kind in frame.dtypes if kind == "void")), name)
+                cells = frame.drop(*(column for column, kind in frame.dtypes if kind == "void"))
+                frame = self.scratch(screen(cells, self.forgotten), name)
             if plan.source.where:
                 self.unread[name][LEFT_OUT] = frame.where(~F.col(WANTED)).count()
                 frame = frame.where(WANTED).drop(WANTED)

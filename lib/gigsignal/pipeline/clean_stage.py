@@ -16,7 +16,7 @@ from gigsignal.errors import GigsignalError, SettingsError
 from gigsignal.inputs.clean import clean_market
 from gigsignal.inputs.earlier import EarlierClean
 from gigsignal.inputs.fingerprint import fingerprint
-from gigsignal.inputs.forgotten import Forgotten, screen
+from gigsignal.inputs.forgotten import Forgotten
 from gigsignal.inputs.funnel import Funnel
 from gigsignal.inputs.given import Frame
 from gigsignal.inputs.market import Market, open_market
@@ -168,15 +168,12 @@ class CleanStage:
             commits["bids"] = self._tables.amend(CLEAN_TABLES["bids"], rows, replaced, base)
             return self._read({"bids": commits["bids"].version})["bids"]
 
-        def store_cells(cells: DataFrame, name: str) -> DataFrame:
-            return work.scratch.store(screen(cells, self.forgotten), name)
-
         self._tables.create_schema()
         self.place.note_work_dir()
         for folder in {work.location, self.place.files}:
             _check_spark_sees(self.spark, folder)
         known = earlier and EarlierClean(earlier.tables, earlier.funnel, partial(amend_bids, earlier.versions["bids"]))
-        market = clean_market(self.spark, self.settings, store, store_cells, self.frames, self.forgotten, known)
+        market = clean_market(self.spark, self.settings, store, work.scratch.store, self.frames, self.forgotten, known)
         work.facts = {"rules": self._rules, "funnel": market.funnel.model_dump(), "commits": commits}
         self.workspace.remove_unclaimed()
 
